@@ -1,0 +1,146 @@
+"""The model folder: plain data files under a manifest of their hashes, written all or nothing."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from heedful.errors import HeedfulError, listing
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+ASSETS = Path(__file__).parent / "assets"
+_FILE_NAME = re.compile(r"\w[\w.-]*")
+
+
+class Bundle:
+    """A model's files in memory. `manifest` holds what describes the model as a whole."""
+
+    def __init__(self, files: Mapping[str, bytes] | None = None) -> None:
+        self.files = dict(files or {})
+        self.manifest: dict[str, Any] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.files
+
+    def arrays(self, name: str) -> dict[str, np.ndarray]:
+        return safetensors.numpy.load(self.files[name])
+
+    def json(self, name: str) -> Any:
+        return json.loads(self.files[name])
+
+    def add_arrays(self, name: str, arrays: Mapping[str, np.ndarray]) -> None:
+        contiguous = {key: np.ascontiguousarray(array) for key, array in arrays.items()}
+        self.files[name] = safetensors.numpy.save(contiguous)
+
+    def add_json(self, name: str, value: Any) -> None:
+        self.files[name] = json.dumps(value, separators=(",", ":")).encode()
+
+    def copy_from(self, other: "Bundle", *names: str) -> None:
+        self.files.update({name: other.files[name] for name in names})
+
+    @classmethod
+    def read(cls, folder: Path) -> "Bundle":
+        if not (folder / MANIFEST).is_file():
+            cause = f"it has no {MANIFEST}" if folder.exists() else "it does not exist"
+            raise HeedfulError(
+                f"{folder} is not a model folder: {cause}. Give the folder that `heedful train` wrote."
+            )
+        manifest = _read_manifest(folder)
+        if manifest is None:
+            raise _damaged(folder, f"{MANIFEST} cannot be read")
+        if manifest["format"] > FORMAT:
+            raise HeedfulError(
+                f"{folder} is in model format {manifest['format']}, and this heedful reads up to "
+                f"{FORMAT}. Upgrade heedful."
+            )
+        if manifest.pop("checksum", None) != _checksum(manifest):
+            raise _damaged(folder, f"{MANIFEST} was altered")
+        bundle = cls()
+        for name, expected in manifest.pop("files").items():
+            if not _FILE_NAME.fullmatch(name) or not (folder / name).is_file():
+                raise _damaged(folder, f"{name} is missing")
+            bundle.files[name] = (folder / name).read_bytes()
+            if hashlib.sha256(bundle.files[name]).hexdigest() != expected:
+                raise _damaged(folder, f"{name} was cut short or altered")
+        bundle.manifest = manifest
+        return bundle
+
+    def write(self, folder: Path) -> None:
+        check_destination(folder)
+        folder = folder.resolve()
+        hashes = {name: hashlib.sha256(data).hexdigest() for name, data in self.files.items()}
+        manifest = {**self.manifest, "format": FORMAT, "files": dict(sorted(hashes.items()))}
+        manifest["checksum"] = _checksum(manifest)
+        files = {**self.files, MANIFEST: (json.dumps(manifest, indent=2) + "\n").encode()}
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        staging = Path(tempfile.mkdtemp(prefix=f".{folder.name}.", dir=folder.parent))
+        fresh, earlier = staging / "new", staging / "earlier"
+        try:
+            fresh.mkdir()
+            for name, data in files.items():
+                with (fresh / name).open("wb") as file:
+                    file.write(data)
+                    file.flush()
+                    os.fsync(file.fileno())
+            if folder.exists():
+                folder.rename(earlier)
+            fresh.rename(folder)
+        finally:
+            if earlier.exists() and not folder.exists():
+                earlier.rename(folder)
+            shutil.rmtree(staging)
+
+
+def open_model(name: str | os.PathLike[str]) -> Bundle:
+    return Bundle.read(Path(name))
+
+
+def shipped(*names: str) -> Bundle:
+    """Files that come inside the package."""
+    return Bundle({name: (ASSETS / name).read_bytes() for name in names})
+
+
+def check_destination(folder: Path) -> None:
+    """Refuses a place where saving a model would destroy anything but an earlier model."""
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise HeedfulError(f"{folder} is a file, and a model is a folder. Choose another name.")
+    if folder.resolve() == Path.cwd():
+        raise HeedfulError("A model cannot replace the current folder. Name a new one.")
+    manifest = _read_manifest(folder)
+    own = {MANIFEST, *manifest["files"], ".DS_Store", "Thumbs.db"} if manifest else set()
+    others = sorted(path.name for path in folder.iterdir() if path.name not in own)
+    if others:
+        raise HeedfulError(
+            f"{folder} holds files that are not a model's ({listing(others, 3)}), and saving would "
+            "delete them. Choose a new or empty folder."
+        )
+
+
+def _read_manifest(folder: Path) -> dict[str, Any] | None:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+    except (OSError, ValueError, RecursionError):
+        return None
+    if not isinstance(manifest, dict) or not isinstance(manifest.get("format"), int):
+        return None
+    readable = isinstance(manifest.get("files"), dict)
+    return manifest if readable else {**manifest, "files": {}}
+
+
+def _checksum(manifest: Mapping[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest()
+
+
+def _damaged(folder: Path, cause: str) -> HeedfulError:
+    return HeedfulError(f"The model in {folder} is damaged: {cause}. Copy it again, or retrain it.")

@@ -1,0 +1,55 @@
+"""The command line: one thin file for each command. Heavy imports happen inside a command."""
+
+import os
+import sys
+import warnings
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from heedful.cli.console import note
+from heedful.errors import HeedfulError, HeedfulWarning
+from heedful.version import __version__
+
+_COMMANDS = ["train", "predict", "evaluate", "explain"]
+
+app = typer.Typer(
+    help="Train, test and serve explainable classifiers for short texts.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _name in _COMMANDS:
+    app.command()(getattr(import_module(f"heedful.cli.{_name}"), _name))
+
+
+@app.callback(invoke_without_command=True)
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    if version:
+        print(f"heedful {__version__}")
+        raise typer.Exit
+
+
+def main(arguments: list[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")  # a terminal may lack emoji
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", HeedfulWarning)
+        warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}", "yellow")
+        try:
+            app(arguments, prog_name="heedful")
+        except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except HeedfulError as error:
+            note(f"Error: {error}", "red")
+            sys.exit(2)
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            note(f"Error: {place}{error.strerror or error}.", "red")
+            sys.exit(2)

@@ -1,0 +1,103 @@
+"""Turns a command's arguments into models, tables and settings, and announces what it chose."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from heedful.bundle import open_model
+from heedful.cli.console import note
+from heedful.config import Settings, read_config, settings_from
+from heedful.data.columns import Columns, find_columns
+from heedful.data.corpus import (
+    Corpus,
+    corpus_from_table,
+    inputs_from_table,
+    label_cells,
+    labelled_corpus,
+)
+from heedful.data.header import plain_name
+from heedful.data.reader import read_chunks, read_table
+from heedful.data.table import ReadOptions, Table
+from heedful.errors import HeedfulError, counted, listing
+from heedful.records import Head
+from heedful.runtime.scorer import Scorer
+
+
+@dataclass(frozen=True)
+class Source:
+    """How the user asked for files to be read."""
+
+    named: Columns
+    options: ReadOptions
+
+    @classmethod
+    def of(
+        cls,
+        text: str | None,
+        labels: Sequence[str] | None,
+        context: str | None,
+        categories: str | None,
+        sheet: str | None,
+        encoding: str | None,
+        file_format: Any,
+    ) -> "Source":
+        named = Columns(text, tuple(labels or ()), context, categories)
+        return cls(named, ReadOptions(sheet, encoding, file_format))
+
+    def _options(self, remembered: Columns) -> ReadOptions:
+        names = [name for name in (*self.named.names, *remembered.names) if not name.isdecimal()]
+        return replace(self.options, expected=tuple(names))
+
+    def table(
+        self, path: Path, remembered: Columns | None = None, *, labelled: bool = True
+    ) -> tuple[Table, Columns]:
+        table = read_table(path, self._options(remembered or Columns()))
+        columns = find_columns(table, self.named, remembered, labelled=labelled)
+        note(f"{table.source}: {counted(len(table), 'row')}; {columns}.")
+        return table, columns
+
+    def chunks(self, path: Path, remembered: Columns) -> Iterator[tuple[Table, Columns]]:
+        """Unlabelled rows, a part at a time."""
+        columns = None
+        for table in read_chunks(path, self._options(remembered)):
+            if columns is None:
+                columns = find_columns(
+                    table, replace(self.named, labels=()), remembered, labelled=False
+                )
+                note(f"{table.source}: {columns}.")
+            yield table, columns
+
+    def corpus(self, path: Path, positive: str | None) -> tuple[Corpus, Table, Columns]:
+        table, columns = self.table(path)
+        return corpus_from_table(table, columns, positive), table, columns
+
+    def corpus_for(
+        self, path: Path, heads: Sequence[Head], remembered: Columns, only: int | None = None
+    ) -> tuple[Corpus, Table]:
+        """Rows labelled for heads that exist already, or for `only` one of them."""
+        wanted = heads if only is None else [heads[only]]
+        table, columns = self.table(
+            path, replace(remembered, labels=tuple(head.name for head in wanted))
+        )
+        cells = {plain_name(name): values for name, values in label_cells(table, columns).items()}
+        names = [plain_name(head.name) for head in wanted]
+        if not cells.keys() <= set(names):
+            if len(cells) != len(wanted):
+                raise HeedfulError(
+                    f"Cannot pair the columns {listing(columns.labels)} with the heads "
+                    f"{listing(head.name for head in wanted)}. Give one --label for each head, in "
+                    "order, or choose one with --head."
+                )
+            cells = dict(zip(names, cells.values(), strict=True))
+        by_head = [cells.get(plain_name(head.name)) for head in heads]
+        return labelled_corpus(inputs_from_table(table, columns), heads, by_head), table
+
+
+def scorer_from(model: str, threads: int | None = None, long_texts: str | None = None) -> Scorer:
+    return Scorer(open_model(model), threads, long_texts and str(long_texts))
+
+
+def settings_with(config: Path | None, **flags: Any) -> Settings:
+    given = {name: value for name, value in flags.items() if value not in (None, [])}
+    return settings_from({**(read_config(config) if config else {}), **given})

@@ -1,0 +1,67 @@
+"""Arguments and options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+class FileFormat(StrEnum):
+    csv = "csv"
+    tsv = "tsv"
+    unquoted_tsv = "unquoted-tsv"
+    lines = "lines"
+
+
+class LongTexts(StrEnum):
+    mean = "mean"
+    worst = "worst"
+
+
+def _column(flag: str, holds: str) -> object:
+    return Option(flag, metavar="COL", help=f"The column of {holds}.")
+
+
+ModelPath = Annotated[str, Argument(metavar="MODEL", help="A model folder.")]
+DataFile = Annotated[
+    Path,
+    Argument(metavar="FILE", help="CSV, TSV, JSON, Parquet, xlsx or lines; - for standard input."),
+]
+Text = Annotated[str | None, _column("--text", "texts, by name or number")]
+Labels = Annotated[list[str] | None, _column("--label", "labels. Repeat it for several heads")]
+Context = Annotated[str | None, _column("--context", "a second input, such as a stance's target")]
+Categories = Annotated[str | None, _column("--categories", "your own tags, one for each token")]
+Positive = Annotated[str | None, Option(metavar="LABEL", help="Of two labels, the one looked for.")]
+HeadName = Annotated[str | None, Option("--head", metavar="NAME", help="One of the model's heads.")]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="The encoding, if it is misjudged.")]
+Format = Annotated[FileFormat | None, Option("--format", help="The format, if it is misjudged.")]
+Joining = Annotated[
+    LongTexts | None,
+    Option("--long-texts", help="Score a long text by the mean of its windows, or the worst."),
+]
+Threads = Annotated[
+    int | None, Option(min=1, metavar="N", help="Threads to use; by default, every core.")
+]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Seed = Annotated[int | None, Option(min=0, metavar="N", help="Settles everything that is random.")]
+Lexicons = Annotated[
+    list[str] | None,
+    Option("--lexicon", metavar="FILE", help="Terms, perhaps with categories. Repeatable."),
+]
+Aux = Annotated[
+    list[str] | None,
+    Option("--aux", metavar="FILE", help="Rows labelled for a related task. Repeatable."),
+]
+Vectors = Annotated[
+    str | None, Option(metavar="SOURCE", help="A vector file, spacy:MODEL or a Hugging Face model.")
+]
+Tagger = Annotated[str | None, Option(metavar="NAME", help="builtin or spacy:MODEL.")]
+Config = Annotated[
+    Path | None, Option(metavar="FILE", help="Settings in TOML. Flags override them.")
+]
+Dev = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Rows that choose the epoch and thresholds; split off if absent."),
+]

@@ -1,0 +1,35 @@
+"""How kernels are compiled. They live in files named ``*_kernel.py``."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+
+# Numba notices a change only in a function's own file, not in the files of those it calls.
+_SOURCES = sorted(Path(__file__).parent.glob("*/*_kernel.py"))
+_FINGERPRINT = zlib.crc32(b"".join(path.read_bytes() for path in _SOURCES))
+
+# Kernels never allocate, so reference counting, which costs an atomic write a call, is off.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function called from Python. Its compiled code is cached on disk."""
+    function.__qualname__ += f"_{_FINGERPRINT:08x}_{numba.config.BOUNDSCHECK or 0}"
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # no folder can be written to
+        return numba.njit(**_OPTIONS)(function)
+
+
+def helper(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function that only kernels call. Leaving out its Python wrapper compiles it sooner."""
+    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A helper small or hot enough to be copied into its callers."""
+    options = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(forceinline=True, **options)(function)

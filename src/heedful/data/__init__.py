@@ -1,0 +1,1 @@
+"""Tables, the columns and labels in them, and corpora."""

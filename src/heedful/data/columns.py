@@ -1,0 +1,140 @@
+"""Decides which columns hold the text and the labels."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from heedful.data.header import LABEL_NAMES, TEXT_NAMES, is_number, plain_name
+from heedful.data.table import Table
+from heedful.errors import HeedfulError, listing
+
+_SAMPLE_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Column names. The text and labels are looked for when they are not given."""
+
+    text: str | None = None
+    labels: tuple[str, ...] = ()
+    context: str | None = None
+    categories: str | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(
+            name for name in (self.text, *self.labels, self.context, self.categories) if name
+        )
+
+    def __str__(self) -> str:
+        roles = {"text": [self.text], "label": self.labels}
+        roles |= {"context": [self.context], "categories": [self.categories]}
+        return "; ".join(
+            f"{role} in {listing(names)}" for role, names in roles.items() if any(names)
+        )
+
+
+def find_columns(
+    table: Table, named: Columns, remembered: Columns | None = None, *, labelled: bool = True
+) -> Columns:
+    """`named` must be in the table. `remembered`, a model's own names, are tried before guessing."""
+    remembered = remembered or Columns()
+    context, categories = (
+        None if name is None else column_named(table, name, option)
+        for name, option in [
+            (named.context or remembered.context, "--context"),
+            (named.categories or remembered.categories, "--categories"),
+        ]
+    )
+    labels = [column_named(table, name, "--label") for name in named.labels]
+    if labelled and not labels:
+        labels = [found for name in remembered.labels if (found := _match(table, name))]
+    if named.text is not None:
+        text = column_named(table, named.text, "--text")
+    else:
+        text = _match(table, remembered.text) or _guess_text(table, {context, categories, *labels})
+    if labelled and not labels:
+        if len(remembered.labels) > 1:
+            raise HeedfulError(
+                f"{table.source} has a column for none of the heads {listing(remembered.labels)}. "
+                "Name a head with --head and its column with --label."
+            )
+        labels = [_guess_label(table, {text, context, categories})]
+    found = Columns(text, tuple(labels), context, categories)
+    if len(set(found.names)) < len(found.names):
+        raise HeedfulError(f"{table.source}: one column cannot serve twice ({found}).")
+    return found
+
+
+def column_named(table: Table, name: str, option: str) -> str:
+    """The column of that name, whatever its case and spacing, or of that number."""
+    names = table.frame.columns
+    if name in names:
+        return name
+    if (found := _match(table, name)) is not None:
+        return found
+    if name.isdecimal() and 1 <= int(name) <= len(names):
+        return names[int(name) - 1]
+    raise HeedfulError(
+        f"{table.source} has no column {name!r}. Its columns are {listing(names, 30)}. "
+        f"Choose one with {option}."
+    )
+
+
+def _match(table: Table, name: str | None) -> str | None:
+    if name is None or not table.has_header:
+        return None
+    if name in table.frame.columns:
+        return name
+    alike = [column for column in table.frame.columns if plain_name(column) == plain_name(name)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def _sample(table: Table, column: str) -> list[str]:
+    values = table.frame[column].gather_every(len(table) // _SAMPLE_ROWS + 1).drop_nulls()
+    return [text for value in values.to_list() if (text := str(value).strip())]
+
+
+def _could_be_text(values: Sequence[str]) -> bool:
+    wordy = sum(
+        " " in value or not value.isascii()
+        for value in values
+        if value[0].isalpha() or not is_number(value[:4])
+    )
+    return wordy > len(values) / 3 and (len(set(values)) > len(values) / 2 or len(set(values)) > 20)
+
+
+def _guess_text(table: Table, taken: Iterable[str | None]) -> str:
+    free = [name for name in table.frame.columns if name not in {*taken, *table.nested}]
+    known = [name for name in free if plain_name(name) in TEXT_NAMES]
+    candidates = known or free
+    if len(candidates) > 1:
+        candidates = [name for name in candidates if _could_be_text(_sample(table, name))]
+    if len(candidates) > 1 and not known:  # labels such as "not hateful" have spaces too
+        candidates = [
+            name for name in candidates if not _could_be_label(_sample(table, name))
+        ] or candidates
+    return _the_one(table, candidates, "text")
+
+
+def _could_be_label(values: Sequence[str]) -> bool:
+    return 1 < len(set(values)) <= min(50, max(2, len(values) / 2))
+
+
+def _guess_label(table: Table, taken: Iterable[str | None]) -> str:
+    free = [name for name in table.frame.columns if name not in {*taken, *table.nested}]
+    candidates = (
+        [name for name in free if plain_name(name) in ("label", "labels")]
+        or [name for name in free if plain_name(name) in LABEL_NAMES]
+        or [name for name in free if len(free) == 1 or _could_be_label(_sample(table, name))]
+    )
+    return _the_one(table, candidates, "label")
+
+
+def _the_one(table: Table, candidates: Sequence[str], role: str) -> str:
+    if len(candidates) == 1:
+        return candidates[0]
+    doubt = f"{listing(candidates)} could each be" if candidates else "no column looks like"
+    raise HeedfulError(
+        f"{table.source}: {doubt} the {role}. Its columns are {listing(table.frame.columns, 30)}. "
+        f"Choose with --{role}."
+    )

@@ -1,0 +1,140 @@
+"""What models read and learn from, whether it came from a file or from Python."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+
+from heedful import limits
+from heedful.data.columns import Columns
+from heedful.data.labels import head_from, targets_for
+from heedful.data.table import Table
+from heedful.errors import HeedfulError, counted, warn
+from heedful.records import Head, Label
+
+
+def _position(row: int) -> str:
+    return f"Position {row}"
+
+
+@dataclass(frozen=True)
+class Inputs:
+    texts: Sequence[str]
+    contexts: Sequence[str] | None = None
+    categories: Sequence[str] | None = None
+    place: Callable[[int], str] = _position  # names a row in a message
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def take(self, rows: Sequence[int] | np.ndarray) -> "Inputs":
+        texts, contexts, categories = (
+            None if column is None else [column[row] for row in rows]
+            for column in (self.texts, self.contexts, self.categories)
+        )
+        return Inputs(texts or [], contexts, categories, _Renumbered(self.place, rows))
+
+    def blank_count(self) -> int:
+        return len(self) - sum(map(bool, map(str.strip, self.texts)))
+
+    def checked(self) -> "Inputs":
+        for column in filter(None, (self.texts, self.contexts, self.categories)):
+            if max(map(len, column)) > limits.TEXT_CHARACTERS:
+                row = max(range(len(column)), key=lambda row: len(column[row]))
+                raise HeedfulError(
+                    f"{self.place(row)}: the text has {len(column[row]):,} characters; the limit "
+                    f"is {limits.TEXT_CHARACTERS:,}. Split it into several rows."
+                )
+        return self
+
+
+@dataclass(frozen=True)
+class _Renumbered:
+    place: Callable[[int], str]
+    rows: Sequence[int] | np.ndarray
+
+    def __call__(self, row: int) -> str:
+        return self.place(self.rows[row])
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """`targets` has a column for each label of each head, all zeros where a head has no label."""
+
+    inputs: Inputs
+    heads: tuple[Head, ...]
+    targets: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def take(self, rows: np.ndarray) -> "Corpus":
+        return Corpus(self.inputs.take(rows), self.heads, self.targets[rows])
+
+
+def head_slices(heads: Sequence[Head]) -> list[slice]:
+    """Each head's columns among the targets, logits or probabilities of all."""
+    bounds = accumulate((len(head.labels) for head in heads), initial=0)
+    return [slice(*pair) for pair in pairwise(bounds)]
+
+
+def inputs_from_table(table: Table, columns: Columns) -> Inputs:
+    texts, contexts, categories = (
+        None if name is None else table.strings(name)
+        for name in (columns.text, columns.context, columns.categories)
+    )
+    return Inputs(texts or [], contexts, categories, table.place).checked()
+
+
+def label_cells(table: Table, columns: Columns) -> dict[str, list[Any]]:
+    for name in columns.labels:
+        if table.frame[name].dtype.is_nested() or name in table.nested:
+            raise HeedfulError(
+                f"{table.source}: {name!r} holds lists or objects. Give one label in each cell, "
+                "or a column of 0 and 1 for each label."
+            )
+    return {name.strip(): table.frame[name].to_list() for name in columns.labels}
+
+
+def corpus_from_table(table: Table, columns: Columns, positive: Label | None = None) -> Corpus:
+    return new_corpus(
+        inputs_from_table(table, columns), label_cells(table, columns), positive, from_file=True
+    )
+
+
+def new_corpus(
+    inputs: Inputs, cells: Mapping[str, Sequence[Any]], positive: Label | None, *, from_file: bool
+) -> Corpus:
+    """A corpus with a head for each column of cells."""
+    heads = tuple(
+        head_from(name, values, positive, from_file=from_file) for name, values in cells.items()
+    )
+    return labelled_corpus(inputs, heads, list(cells.values()))
+
+
+def labelled_corpus(
+    inputs: Inputs, heads: Sequence[Head], cells: Sequence[Sequence[Any] | None]
+) -> Corpus:
+    """The rows that have a label for any of these heads."""
+    targets = np.hstack(
+        [
+            targets_for(head, [None] * len(inputs) if values is None else values, inputs.place)
+            for head, values in zip(heads, cells, strict=True)
+        ]
+    )
+    corpus, labelled = Corpus(inputs, tuple(heads), targets), targets.any(axis=1)
+    if not labelled.any():
+        raise HeedfulError(f"{inputs.place(0)} and every row after it: the label is blank.")
+    if not labelled.all():
+        first = inputs.place(int(np.argmin(labelled)))
+        warn(f"Left out {counted(int((~labelled).sum()), 'row')} with no label (first: {first}).")
+        corpus = corpus.take(np.flatnonzero(labelled))
+    warn_of_blanks(corpus.inputs.blank_count())
+    return corpus
+
+
+def warn_of_blanks(count: int) -> None:
+    if count:
+        warn(f"Found {counted(count, 'blank text')}. A blank is scored as a text without words.")

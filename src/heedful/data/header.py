@@ -1,0 +1,88 @@
+"""Finds the header among a table's first rows, and knows what people call their columns."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from heedful import limits
+from heedful.errors import HeedfulError, listing, warn
+
+TEXT_NAMES = frozenset(
+    "text texts tweet tweets tweet_text full_text comment comments comment_text sentence content "
+    "message body post post_text review review_text utterance document phrase test_case texto texte".split()
+)
+LABEL_NAMES = frozenset(
+    "label labels class category sentiment stance y code gold gold_label label_gold".split()
+)
+_TITLE_ROWS = 20
+_NUMBER = re.compile(r"[-+]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    first_row: int  # where the data starts
+    present: bool
+
+
+def plain_name(name: str) -> str:
+    """` Comment Text `, `comment-text` and `COMMENT_TEXT` are one name."""
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell.strip()))
+
+
+def names_a_column(row: Iterable[str], expected: Iterable[str]) -> bool:
+    known = TEXT_NAMES | LABEL_NAMES | set(map(plain_name, expected))
+    return any(plain_name(cell) in known for cell in row if len(cell) < 200)
+
+
+def used_width(row: Sequence[str]) -> int:
+    """The row's length without its trailing blank cells."""
+    return next((at for at in range(len(row), 0, -1) if row[at - 1].strip()), 0)
+
+
+def find_header(rows: Sequence[Sequence[str]], source: str, expected: Sequence[str]) -> Header:
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    if not any(filled):
+        raise HeedfulError(f"{source} is empty. It needs a row for each text.")
+    usual = max(Counter(filter(None, filled)).items(), key=lambda item: item[::-1])[0]
+    opening = [at for at, count in enumerate(filled) if count][:_TITLE_ROWS]
+    full = [at for at in opening if filled[at] >= min(usual, 2)] or opening
+    named = [
+        at for at in full if names_a_column(rows[at], expected) and _heads(rows, at, sure=True)
+    ]
+    at = named[0] if named and (usual > 1 or named[0] <= opening[:3][-1]) else full[0]
+    width = max(map(used_width, rows[at:]))
+    if width > limits.COLUMNS:
+        raise HeedfulError(f"{source} has {width:,} columns; the limit is {limits.COLUMNS:,}.")
+    if at not in named and (usual == 1 or not _heads(rows, at, sure=False)):
+        width = Counter(min(len(row), width) for row in rows if row).most_common(1)[0][0]
+        return Header([f"column_{number + 1}" for number in range(width)], opening[0], False)
+    if at > opening[0]:
+        titles = [next(filter(str.strip, rows[row])) for row in opening if row < at]
+        warn(f"{source}: skipped what stands above the header: {listing(titles, 3)}.")
+    return Header(_distinct(rows[at][:width], source), at + 1, True)
+
+
+def _heads(rows: Sequence[Sequence[str]], at: int, *, sure: bool) -> bool:
+    """Whether a row reads as a header: short names, which do not come again as values."""
+    cells = [(column, cell) for column, cell in enumerate(rows[at]) if cell.strip()]
+    below = [row for row in rows[at + 1 : at + 500] if row != rows[at]]
+    if any(row[column : column + 1] == [cell] for row in below for column, cell in cells):
+        return sure and all(len(cell.split()) <= 2 for _, cell in cells) and at == 0
+    return sure or not any(is_number(cell) or len(cell.split()) > 4 for _, cell in cells)
+
+
+def _distinct(names: Sequence[str], source: str) -> list[str]:
+    distinct: dict[str, None] = {}
+    for number, name in enumerate(names, 1):
+        if name in distinct and name.strip():
+            warn(f"{source} has two columns named {name!r}; the later one is {name}_{number}.")
+        while name in distinct:
+            name = f"{name or 'column'}_{number}"
+        distinct[name] = None
+    return list(distinct)

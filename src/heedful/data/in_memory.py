@@ -1,0 +1,92 @@
+"""Reads the X and y of the Python API: lists, arrays, and pandas or polars tables."""
+
+from collections.abc import Iterable, Mapping, Set
+from typing import Any
+
+import numpy as np
+
+from heedful.data.columns import Columns
+from heedful.data.corpus import Inputs
+from heedful.errors import HeedfulError, listing
+
+
+def inputs_from(X: Any, remembered: Columns | None = None) -> Inputs:
+    columns = _columns_of(X)
+    if columns is None:
+        return Inputs(_strings(X, "X")).checked()
+    remembered = remembered or Columns()
+    found = {}
+    for role in ("text", "context", "categories"):
+        names = [name for name in (role, getattr(remembered, role)) if name in columns]
+        if names:
+            found[role] = _strings(columns[names[0]], f"X[{names[0]!r}]")
+    if "text" not in found:
+        if len(columns) != 1 or found:
+            raise HeedfulError(f"X needs a column named 'text'. It has {listing(columns)}.")
+        found["text"] = _strings(*columns.values(), "X")
+    if len(set(map(len, found.values()))) > 1:
+        raise HeedfulError(
+            f"The columns of X differ in length: {listing(map(len, found.values()))}."
+        )
+    return Inputs(found["text"], found.get("context"), found.get("categories")).checked()
+
+
+def label_cells_from(y: Any, rows: int) -> dict[str, list[Any]]:
+    """One column of labels for each head."""
+    columns = _columns_of(y)
+    if columns is None:
+        values, name = _listed(y, "y"), getattr(y, "name", None)
+        columns = {name if isinstance(name, str) and name else "label": values}
+        if values and isinstance(values[0], list | tuple):
+            if len(set(map(len, values))) > 1:
+                raise HeedfulError("The rows of y differ in length. Give one label for each head.")
+            columns = {
+                f"label_{at + 1}": cells for at, cells in enumerate(zip(*values, strict=True))
+            }
+    cells = {str(name): list(map(_label, _listed(column, "y"))) for name, column in columns.items()}
+    for values in cells.values():
+        if len(values) != rows:
+            raise HeedfulError(f"X has {rows:,} texts and y has {len(values):,} labels.")
+    return cells
+
+
+def _columns_of(table: Any) -> dict[Any, Any] | None:
+    if isinstance(table, Mapping):
+        return dict(table)
+    if hasattr(table, "columns"):
+        return {name: table[name] for name in getattr(table, "column_names", table.columns)}
+    if isinstance(table, list) and table and all(isinstance(row, Mapping) for row in table):
+        return {name: [row.get(name) for row in table] for name in table[0]}
+    return None
+
+
+def _listed(values: Any, name: str) -> list[Any]:
+    if isinstance(values, str | bytes):
+        raise HeedfulError(f"{name} is one string, and a list is expected. Write [text].")
+    if isinstance(values, Set) or not isinstance(values, Iterable):
+        raise HeedfulError(f"{name} is a {type(values).__name__}, and a list is expected.")
+    for method in ("to_list", "to_pylist", "tolist"):
+        if hasattr(values, method):
+            return getattr(values, method)()
+    return list(values)
+
+
+def _strings(values: Any, name: str) -> list[str]:
+    if type(values) is not list:
+        if isinstance(values, np.ndarray) and values.shape[1:] == (1,):
+            values = values[:, 0]
+        values = _listed(values, name)
+    if not set(map(type, values)) <= {str}:
+        for position, value in enumerate(values):
+            if not isinstance(value, str):
+                raise HeedfulError(
+                    f"{name} has {listing([value])} at position {position}, where a string is "
+                    'expected. Use "" for a missing text.'
+                )
+    return values
+
+
+def _label(value: Any) -> Any:
+    if type(value).__name__ in ("NAType", "NaTType"):  # pandas' blanks
+        return None
+    return value.item() if isinstance(value, np.generic) else value

@@ -1,0 +1,92 @@
+"""Explains a text by measuring what each of its tokens contributes."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from heedful import limits
+from heedful.data.corpus import Inputs
+from heedful.data.labels import index_of
+from heedful.errors import HeedfulError
+from heedful.records import ExplainedToken, Explanation, Label
+from heedful.runtime.scorer import Scorer
+from heedful.text.tokens import Tokens
+
+_CHARACTERS_AT_ONCE = 1 << 20
+
+
+def explain(scorer: Scorer, one: Inputs, head_name: str | None, label: Label | None) -> Explanation:
+    """Explains the given label, or else the predicted one."""
+    one, head = scorer.suited(one), scorer.head_index(head_name)
+    labels, lexicon = scorer.heads[head].labels, scorer.engine.pipeline.lexicon
+    length = len(scorer.engine.pipeline.tokenise(one.texts).word_ids)
+    if length > limits.EXPLAINED_TOKENS:
+        raise HeedfulError(
+            f"The text has {length:,} tokens; the limit for explaining is "
+            f"{limits.EXPLAINED_TOKENS:,}. Explain a part of it."
+        )
+    probabilities, reading = scorer.probabilities(one), scorer.engine.read(one)
+    predicted = int(scorer.choices(probabilities, head)[0])
+    explained = predicted if label is None else index_of(scorer.heads[head], label)
+    tokens, text = reading.text.tokens, one.texts[0]
+    falls = falls_without(
+        scorer, one, tokens, [[token] for token in range(length)], head, explained
+    )
+    flags = lexicon.as_flags(reading.text.hits)
+    return Explanation(
+        text=text,
+        prediction=labels[predicted],
+        head=scorer.heads[head].name,
+        label=labels[explained],
+        probability=float(probabilities[0, scorer.slices[head]][explained]),
+        tokens=[
+            ExplainedToken(
+                text=text[start:end],
+                start=start,
+                end=end,
+                category=reading.text.categories[token],
+                attention=None if reading.attention is None else float(reading.attention[token]),
+                contribution=float(falls[token]),
+                lexicon=[lexicon.categories[hit] for hit in np.flatnonzero(flags[token])],
+            )
+            for token, (start, end) in enumerate(
+                zip(tokens.starts.tolist(), tokens.ends.tolist(), strict=True)
+            )
+        ],
+        category_weights=reading.category_weights,
+        gate=reading.gate,
+    )
+
+
+def falls_without(
+    scorer: Scorer,
+    one: Inputs,
+    tokens: Tokens,
+    removals: Sequence[Iterable[int]],
+    head: int,
+    label: int,
+) -> np.ndarray:
+    """The fall in the label's log-odds when each set of tokens is cut out of the text."""
+
+    def log_odds(inputs: Inputs) -> np.ndarray:
+        probabilities = scorer.probabilities(inputs)[:, scorer.slices[head]]
+        return np.log(probabilities[:, label]) - np.log(
+            np.delete(probabilities, label, 1).sum(axis=1)
+        )
+
+    whole, step = log_odds(one), _CHARACTERS_AT_ONCE // (len(one.texts[0]) + 1) + 1
+    parts = [removals[start : start + step] for start in range(0, len(removals), step)]
+    return np.concatenate(
+        [np.zeros(0), *(whole - log_odds(_without(one, tokens, p)) for p in parts)]
+    )
+
+
+def _without(one: Inputs, tokens: Tokens, removals: Sequence[Iterable[int]]) -> Inputs:
+    text, tags = one.texts[0], one.categories[0].split() if one.categories else []
+    texts, categories = [], []
+    for removed in map(sorted, removals):
+        kept = zip([0, *tokens.ends[removed]], [*tokens.starts[removed], len(text)], strict=True)
+        texts.append(" ".join(text[start:end] for start, end in kept))
+        categories.append(" ".join(np.delete(np.array(tags, object), removed)) if tags else "")
+    contexts = None if one.contexts is None else [one.contexts[0]] * len(texts)
+    return Inputs(texts, contexts, None if one.categories is None else categories)

@@ -1,0 +1,61 @@
+"""Hashed word and character n-grams, scaled by how much each one tells."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from heedful.features.ngram_kernel import BUCKET_BITS, BUCKETS, bucket_characters, bucket_words
+from heedful.text.keys import spell_out, word_keys
+from heedful.text.tokens import Tokens
+
+
+def count_ngrams(
+    tokens: Tokens, spellings: Sequence[str], contexts: np.ndarray | None = None
+) -> sparse.csr_matrix:
+    """Texts by buckets. `spellings` stand for the tokens' words; `contexts` are keys, or 0."""
+    letters, letter_bounds = spell_out(spellings)
+    buckets, bounds = (
+        np.empty(4 * (len(letters) + len(spellings)), np.int32),
+        np.zeros_like(letter_bounds),
+    )
+    bucket_characters(letters, letter_bounds, buckets, bounds)
+    in_words = _counts(buckets, bounds, BUCKETS)
+    characters = _counts(tokens.word_ids, tokens.bounds, len(spellings)) @ in_words
+
+    keys = word_keys(spellings)[tokens.word_ids]
+    buckets, bounds = (
+        np.empty(4 * (len(keys) + len(tokens)), np.int32),
+        np.zeros_like(tokens.bounds),
+    )
+    contexts = np.zeros(len(tokens), np.uint64) if contexts is None else contexts
+    bucket_words(keys, tokens.bounds, contexts, buckets, bounds)
+    return characters + _counts(buckets, bounds, BUCKETS)
+
+
+def inverse_frequencies(counts: sparse.csr_matrix, fewest: int) -> np.ndarray:
+    """Each bucket's IDF, or 0 if it is in too few texts. Rounded as a saved model holds it."""
+    texts = np.bincount(counts.indices, minlength=BUCKETS)
+    idf = (1 + np.log((1 + counts.shape[0]) / (1 + texts))) * (texts >= fewest)
+    return idf.astype(np.float16).astype(np.float32)
+
+
+def weigh(counts: sparse.csr_matrix, idf: np.ndarray) -> sparse.csr_matrix:
+    """TF-IDF, with words and characters each scaled to about unit length.
+
+    A repeated n-gram adds to the length once for each use, so that a word's part of the sum and
+    of the length can be worked out alone and cached.
+    """
+    of_characters = np.arange(BUCKETS) >> BUCKET_BITS
+    squares = np.stack([idf**2 * (of_characters == kind) for kind in (0, 1)], axis=1)
+    scales = 1 / np.sqrt(counts @ squares + 1e-9)
+    row = np.repeat(np.arange(counts.shape[0], dtype=np.int32), np.diff(counts.indptr))
+    values = counts.data * idf[counts.indices] * scales[row, counts.indices >> BUCKET_BITS]
+    return sparse.csr_matrix((values, counts.indices, counts.indptr), shape=counts.shape)
+
+
+def _counts(columns: np.ndarray, bounds: np.ndarray, width: int) -> sparse.csr_matrix:
+    layout = (np.ones(bounds[-1], np.float32), columns[: bounds[-1]], bounds)
+    matrix = sparse.csr_matrix(layout, shape=(len(bounds) - 1, width), copy=True)
+    matrix.sum_duplicates()
+    return matrix

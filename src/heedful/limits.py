@@ -1,0 +1,10 @@
+"""The sizes past which input is refused. docs/inputs.md states them."""
+
+TEXT_CHARACTERS = 1_000_000
+CELL_CHARACTERS = 10_000_000
+ROW_CHARACTERS = 20_000_000
+COLUMNS = 10_000
+LABELS_PER_HEAD = 1_000
+LEXICON_CATEGORIES = 64
+EXPLAINED_TOKENS = 5_000
+WHOLE_FILE_BYTES = 1 << 30  # unpacked, for formats that cannot be read a part at a time

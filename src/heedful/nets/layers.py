@@ -1,0 +1,109 @@
+"""Layers that PAC shares with its baselines."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+def hard_sigmoid(x: Tensor) -> Tensor:
+    """Keras 2's form. PyTorch's own has another slope."""
+    return (0.2 * x + 0.5).clamp(0, 1)
+
+
+def initialise_as_keras(net: nn.Module) -> None:
+    """Glorot weights, orthogonal recurrences, and zero biases but for the forget gate's."""
+    for layer in net.modules():
+        if isinstance(layer, nn.Linear | nn.Conv1d):
+            nn.init.xavier_uniform_(layer.weight)
+            if layer.bias is not None:
+                nn.init.zeros_(layer.bias)
+        elif isinstance(layer, nn.LSTM):
+            inputs, recurrent, bias, second_bias = layer.parameters()
+            nn.init.xavier_uniform_(inputs)
+            nn.init.orthogonal_(recurrent)
+            nn.init.zeros_(second_bias)
+            nn.init.zeros_(bias).data[layer.hidden_size : 2 * layer.hidden_size] = 1
+
+
+class BiLSTM(nn.Module):
+    """Two one-way LSTMs. Reversing each row within its own length masks padding exactly, and,
+    unlike packing, keeps the CPU's fast path and exports for any length."""
+
+    def __init__(self, inputs: int, size: int) -> None:
+        super().__init__()
+        self.width = 2 * size
+        self.ahead = nn.LSTM(inputs, size, batch_first=True)
+        self.back = nn.LSTM(inputs, size, batch_first=True)
+
+    def forward(self, x: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """The states [B, L, width], and the summary [B, width] of each direction's last."""
+        last = mask.sum(1, keepdim=True).long() - 1
+        mirror = (last - torch.arange(x.shape[1], device=x.device)).clamp(min=0)
+
+        def at(states: Tensor, places: Tensor) -> Tensor:
+            first = torch.arange(states.shape[0], device=x.device)[:, None] * states.shape[1]
+            return F.embedding(first + places, states.flatten(0, 1))
+
+        ahead = self.ahead(x)[0]
+        back = at(self.back(at(x, mirror))[0], mirror)
+        return torch.cat([ahead, back], 2), torch.cat([at(ahead, last)[:, 0], back[:, 0]], 1)
+
+
+class LstmSummary(BiLSTM):
+    def forward(self, x: Tensor, mask: Tensor) -> Tensor:  # type: ignore[override]
+        return super().forward(x, mask)[1]
+
+
+class Average(nn.Module):
+    """The sum of the word vectors over its own length."""
+
+    def __init__(self, inputs: int) -> None:
+        super().__init__()
+        self.width = inputs
+
+    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+        return F.normalize(x.sum(1), dim=1)  # padding is zero
+
+
+class Convolutions(nn.Module):
+    """Convolution, pooling and convolution, flattened: so every row is padded to one length."""
+
+    def __init__(self, inputs: int, length: int, filters: int = 32) -> None:
+        super().__init__()
+        self.length = max(length, 8)
+        self.width = filters * ((self.length - 2) // 2 - 2)
+        self.first, self.second = nn.Conv1d(inputs, filters, 3), nn.Conv1d(filters, filters, 3)
+
+    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+        x = F.pad(x, (0, 0, 0, self.length))[:, : self.length].transpose(1, 2)
+        return F.relu(self.second(F.max_pool1d(F.relu(self.first(x)), 2))).flatten(1)
+
+
+def summariser(
+    kind: str, inputs: int, length: int, lstm_size: int
+) -> Average | Convolutions | LstmSummary:
+    """A layer from word vectors [B, L, D] to one vector for the text."""
+    if kind == "average":
+        return Average(inputs)
+    return Convolutions(inputs, length) if kind == "cnn" else LstmSummary(inputs, lstm_size)
+
+
+class Classifier(nn.Module):
+    """The papers' head: a hidden layer, then the outputs."""
+
+    def __init__(self, inputs: int, hidden: int, outputs: int, dropout: float) -> None:
+        super().__init__()
+        self.dropout, self.hidden = nn.Dropout(dropout), nn.Linear(inputs, hidden)
+        self.sigmoid = outputs == 2  # one unit, which is a softmax against a logit of zero
+        self.output = nn.Linear(hidden, outputs - self.sigmoid)
+
+    def forward(self, summary: Tensor) -> Tensor:
+        logits = self.output(F.relu(self.hidden(self.dropout(summary))))
+        return F.pad(logits, (1, 0)) if self.sigmoid else logits
+
+
+def drop_features(x: Tensor, rate: float, training: bool) -> Tensor:
+    """Dropout of the same features at every position of a row."""
+    if not training or rate == 0:
+        return x
+    return x * F.dropout(x.new_ones(x.shape[0], 1, x.shape[2]), rate)

@@ -1,0 +1,32 @@
+"""PAC's self-attentive baselines, after Lin et al. (2017): a softmax over positions."""
+
+import torch
+from torch import nn
+from torch.nn import functional as F
+
+from heedful.config import SelfAttentionSettings
+from heedful.features.word_batches import Sizes
+from heedful.nets.batch import Output, WordBatch
+from heedful.nets.layers import BiLSTM, Classifier, LstmSummary, drop_features
+
+
+class Net(nn.Module):
+    def __init__(self, settings: SelfAttentionSettings, sizes: Sizes) -> None:
+        super().__init__()
+        self.dropout, size = settings.dropout, settings.lstm_size
+        self.encoder = BiLSTM(sizes.vector, size)
+        self.projection = nn.Linear(2 * size, settings.hidden_size)
+        self.context = nn.Linear(settings.hidden_size, 1, bias=False)
+        self.reader = LstmSummary(sizes.vector, size) if settings.weighs == "word" else None
+        self.classifier = Classifier(
+            2 * size, settings.hidden_size, sizes.outputs[0], settings.dropout
+        )
+
+    def forward(self, batch: WordBatch) -> Output:
+        mask = batch.counts
+        x = drop_features(batch.embedded(), self.dropout, self.training)  # [B, L, D]
+        states, _ = self.encoder(x, mask)  # [B, L, 64]
+        u = F.relu(self.projection(states))  # [B, L, h]
+        a = torch.softmax(self.context(u)[:, :, 0] + mask.log(), 1)[:, :, None]  # [B, L, 1]
+        r = self.reader(a * x, mask) if self.reader else (a * states).sum(1)  # [B, 64]
+        return Output(self.classifier(r), attention=a[:, :, 0])

@@ -1,0 +1,72 @@
+"""What heedful's jobs return: plain records that reports draw and JSON can hold."""
+
+from dataclasses import dataclass, field
+
+Label = str | int | float | bool
+
+
+@dataclass(frozen=True)
+class Head:
+    """One question that a model answers."""
+
+    name: str
+    labels: tuple[Label, ...]
+    positive: int | None = None  # of two labels, the one that is looked for
+
+
+@dataclass(frozen=True)
+class ClassScores:
+    precision: float
+    recall: float
+    f1: float
+    support: int
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One head's scores on some rows, as fractions."""
+
+    head: str
+    n: int
+    accuracy: float
+    macro_f1: float
+    weighted_f1: float
+    per_class: dict[str, ClassScores]
+    positive: str | None
+    confusion: list[list[int]]  # true label by predicted label
+
+
+@dataclass(frozen=True)
+class ExplainedToken:
+    text: str
+    start: int  # code points in the original text
+    end: int
+    category: str
+    attention: float | None
+    contribution: float  # the fall in the label's log-odds when the token is removed
+    lexicon: list[str]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    text: str
+    prediction: Label
+    head: str
+    label: Label
+    probability: float
+    tokens: list[ExplainedToken]
+    category_weights: dict[str, float] | None
+    gate: list[float] | None
+
+
+@dataclass(frozen=True)
+class TrainingSummary:
+    """How a model did on the rows that chose its epoch, calibration and thresholds."""
+
+    model: str
+    training_rows: int
+    scored_on: str
+    scores: list[Scores]
+    baselines: dict[str, list[Scores]] = field(default_factory=dict)
+    stage: int = 1  # the epoch kept, or the place on a linear model's path of penalties
+    export_gap: float | None = None  # largest gap in probability, saved model to trained

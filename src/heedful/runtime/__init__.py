@@ -1,0 +1,1 @@
+"""Inference from a model folder, without PyTorch."""

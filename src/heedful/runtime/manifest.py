@@ -1,0 +1,59 @@
+"""What a model's manifest says, as typed values."""
+
+from dataclasses import asdict, dataclass
+from pathlib import PurePath
+from typing import Any
+
+from heedful.version import __version__
+from heedful.config import Settings, settings_from
+from heedful.data.columns import Columns
+from heedful.errors import HeedfulError
+from heedful.records import Head
+from heedful.runtime.decision import Rule
+from heedful.text.pipeline import VERSION
+
+
+@dataclass(frozen=True)
+class Manifest:
+    settings: Settings
+    columns: Columns
+    heads: tuple[Head, ...]
+    rules: tuple[Rule, ...]
+    training: dict[str, Any]  # a TrainingSummary, for people to read
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Manifest":
+        if stored["text_pipeline"] > VERSION:
+            raise HeedfulError("This model reads text by newer rules than these. Upgrade heedful.")
+        heads = [_with_tuples(head) for head in stored["heads"]]
+        return cls(
+            settings=settings_from(stored["settings"]),
+            columns=Columns(**_with_tuples(stored["columns"])),
+            rules=tuple(Rule(**_with_tuples(head.pop("rule"))) for head in heads),
+            heads=tuple(Head(**head) for head in heads),
+            training=stored["training"],
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        settings = self.settings.model_dump(mode="json")
+        # A model is shared, and where its files lay on one machine is nobody else's business.
+        for key in {"lexicon", "aux"} & settings.keys():
+            settings[key] = [PurePath(path).name for path in settings[key]]
+        for key in {"vectors", "start_from", "teacher", "encoder"} & settings.keys():
+            if settings[key] and PurePath(settings[key].removeprefix("spacy:")).is_absolute():
+                settings[key] = PurePath(settings[key]).name
+        pairs = zip(self.heads, self.rules, strict=True)
+        return {
+            "heedful": __version__,
+            "text_pipeline": VERSION,
+            "columns": asdict(self.columns),
+            "heads": [{**asdict(head), "rule": asdict(rule)} for head, rule in pairs],
+            "settings": settings,
+            "training": self.training,
+        }
+
+
+def _with_tuples(values: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: tuple(value) if isinstance(value, list) else value for key, value in values.items()
+    }

@@ -1,0 +1,1 @@
+"""Tokens, their tags and lexicons."""

@@ -1,0 +1,85 @@
+"""Texts to tokens with their categories and lexicon hits, the same in training and after it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from heedful.bundle import Bundle
+from heedful.config import Settings
+from heedful.errors import HeedfulError, counted
+from heedful.text.cleaning import clean_as_sks
+from heedful.text.lexicon import Entries, Lexicon
+from heedful.text.scan_kernel import KINDS, MENTION
+from heedful.text.tagger import open_tagger
+from heedful.text.tokeniser import Tokeniser, default_tokeniser
+from heedful.text.tokens import Tokens
+
+VERSION = 1  # of the tokeniser's rules, which a saved model's scores depend on
+
+
+@dataclass(frozen=True)
+class Annotated:
+    tokens: Tokens
+    categories: np.ndarray  # each token's, by name
+    hits: np.ndarray  # each token's lexicon categories, as bits
+
+
+class TextPipeline:
+    """With a bundle, the pipeline that was saved in it. With `own_tags`, the user tags tokens."""
+
+    def __init__(
+        self, settings: Settings, entries: Entries, *, own_tags: bool, bundle: Bundle | None = None
+    ) -> None:
+        self.own_tags = own_tags
+        self.tokeniser = Tokeniser(bundle) if bundle else default_tokeniser()
+        self._cleans = settings.cleaning == "sks" and not own_tags
+        self.lexicon = Lexicon(entries, self.tokenise)
+        tagger = None if own_tags else getattr(settings, "tagger", None)
+        self._tagger = open_tagger(tagger, bundle) if tagger else None
+        self._tagset = getattr(settings, "tagset", "universal")
+
+    @classmethod
+    def load(cls, settings: Settings, bundle: Bundle) -> "TextPipeline":
+        own_tags = bundle.manifest["columns"]["categories"] is not None
+        return cls(settings, Lexicon.stored_in(bundle), own_tags=own_tags, bundle=bundle)
+
+    def save(self, bundle: Bundle) -> None:
+        for part in filter(None, (self.tokeniser, self.lexicon, self._tagger)):
+            part.save(bundle)
+
+    def cleaned(self, texts: Sequence[str]) -> Sequence[str]:
+        return list(map(clean_as_sks, texts)) if self._cleans else texts
+
+    def tokenise(self, texts: Sequence[str]) -> Tokens:
+        return self.tokeniser(self.cleaned(texts), presplit=self.own_tags)
+
+    def annotate(
+        self, texts: Sequence[str], tags: Sequence[str] | None, place: Callable[[int], str]
+    ) -> Annotated:
+        """A category is the user's tag; else the lexicon's class, social kind or part of speech."""
+        tokens = self.tokenise(texts)
+        hits = self.lexicon.hits(tokens)
+        if tags is not None:
+            return Annotated(tokens, own_categories(tokens.lengths, tags, place), hits)
+        categories = np.array(KINDS, object)[tokens.kinds]
+        if self._tagger:
+            tagged = self._tagger.tag(tokens, self._tagset)
+            categories = np.where(tokens.kinds < MENTION, tagged, categories)
+        if hits.any():
+            first = self.lexicon.as_flags(hits[hits > 0]).argmax(axis=1)
+            categories[hits > 0] = np.array(self.lexicon.categories, object)[first]
+        return Annotated(tokens, categories, hits)
+
+
+def own_categories(
+    lengths: np.ndarray, tags: Sequence[str], place: Callable[[int], str]
+) -> np.ndarray:
+    split = [cell.split() for cell in tags]
+    for row, (names, length) in enumerate(zip(split, lengths.tolist(), strict=True)):
+        if len(names) != length:
+            raise HeedfulError(
+                f"{place(row)}: {counted(length, 'token')} but {counted(len(names), 'tag')}. "
+                "Give one tag for each space-separated token."
+            )
+    return np.array([name for names in split for name in names], object)

@@ -1,0 +1,129 @@
+"""The whole of `train`: fit, compare with the baselines, export, and check the export."""
+
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from heedful.bundle import Bundle
+from heedful.config import Settings, settings_from
+from heedful.data.columns import Columns
+from heedful.data.corpus import Corpus, head_slices
+from heedful.errors import HeedfulError, counted, warn
+from heedful.evaluation.metrics import hard_labels, score_majority
+from heedful.records import Scores, TrainingSummary
+from heedful.runtime.decision import Calibrator
+from heedful.runtime.manifest import Manifest
+from heedful.runtime.scorer import Scorer
+from heedful.training.fit import FOLDS, Fitted, fit, split_off_dev, uses_folds
+from heedful.training.knowledge import Knowledge
+from heedful.training.learner import Progress, quietly
+
+_CHECKED_ROWS = 2000
+
+
+def train(
+    corpus: Corpus,
+    settings: Settings,
+    knowledge: Knowledge,
+    columns: Columns,
+    dev: Corpus | None = None,
+    *,
+    with_ngram: bool = False,
+    progress: Progress = quietly,
+) -> tuple[Bundle, TrainingSummary]:
+    """`with_ngram` also trains that baseline, on the same rows."""
+    if dev is not None:
+        for field in ("contexts", "categories"):
+            if (getattr(dev.inputs, field) is None) != (getattr(corpus.inputs, field) is None):
+                raise HeedfulError(f"The training rows and the dev rows need {field} alike.")
+    elif not uses_folds(settings, corpus, None):
+        corpus, dev = split_off_dev(settings, corpus)
+        settings = settings.model_copy(
+            update={"min_dev_rows": min(settings.min_dev_rows, len(dev))}
+        )
+    fitted = fit(corpus, settings, knowledge, dev, progress=progress)
+    _warn_of_cuts(fitted, corpus)
+
+    truths = [hard_labels(fitted.held_out.targets[:, own]) for own in head_slices(corpus.heads)]
+    baselines = {
+        "majority": [score_majority(h, truth=t) for h, t in zip(corpus.heads, truths, strict=True)]
+    }
+    if with_ngram and settings.model not in ("ngram", "majority"):
+        shared = {key: getattr(settings, key) for key in ("seed", "dev_fraction", "min_dev_rows")}
+        ngram = settings_from({"model": "ngram", **shared})
+        baselines["ngram"] = fit(corpus, ngram, Knowledge(), dev, progress=progress).scores()
+    rows = counted(len(fitted.held_out), "row" if fitted.out_of_fold else "dev row")
+    scored_on = f"{rows}, each held out in one of {FOLDS} folds" if fitted.out_of_fold else rows
+    summary = TrainingSummary(
+        settings.model, len(corpus), scored_on, fitted.scores(), baselines, fitted.stage
+    )
+    _warn_of_losses(summary.model, summary.scores, baselines)
+
+    progress("saving", 1)
+    bundle, manifest = Bundle(), Manifest(settings, columns, corpus.heads, fitted.rules, {})
+    fitted.learner.export(bundle)
+    bundle.manifest = manifest.to_json()
+    summary = replace(summary, export_gap=_check_export(fitted, Scorer(bundle)))
+    bundle.manifest["training"] = asdict(summary)
+    return bundle, summary
+
+
+def _check_export(fitted: Fitted, scorer: Scorer) -> float:
+    """The largest gap in probability between the saved model and the trained one."""
+    inputs = fitted.held_out.inputs.take(np.arange(min(len(fitted.held_out), _CHECKED_ROWS)))
+    trained, saved = (
+        Calibrator(fitted.rules)(fitted.learner.scorer(inputs)()),
+        scorer.probabilities(inputs),
+    )
+    gap = float(np.abs(trained - saved).max())
+    same = np.mean(
+        [scorer.choices(trained, h) == scorer.choices(saved, h) for h in range(len(scorer.heads))]
+    )
+    if not (gap <= 1e-5 or (fitted.learner.quantised and (same >= 0.995 or gap < 1e-3))):
+        found = f"The saved model differs from the trained one by up to {gap:.1e} in probability"
+        if not gap <= (0.5 if fitted.learner.quantised else 1e-2):
+            raise RuntimeError(f"{found}. This is a fault in heedful; please report it.")
+        warn(f"{found}, and agrees with it on {same:.1%} of predictions.")
+    return gap
+
+
+def _warn_of_cuts(fitted: Fitted, corpus: Corpus) -> None:
+    settings = fitted.learner.settings
+    if settings.long_texts in ("first", "last"):
+        cut = int(
+            (fitted.learner.pipeline.tokenise(corpus.inputs.texts).lengths > settings.window).sum()
+        )
+        if cut:
+            warn(
+                f"Cut {counted(cut, 'training row')} to the {settings.long_texts} {settings.window} tokens."
+            )
+
+
+def _warn_of_losses(model: str, scores: list[Scores], baselines: dict[str, list[Scores]]) -> None:
+    for head, own in enumerate(scores):
+        on = f" on {own.head!r}" if len(scores) > 1 else ""
+        if model != "majority" and own.macro_f1 <= baselines["majority"][head].macro_f1:
+            warn(
+                f"The model is no better than the majority class{on}. Check the labels, or add rows."
+            )
+        elif _at_chance(own):
+            warn(
+                f"The model is no better than chance or the majority class{on}, within noise. Check the labels, or add rows."
+            )
+        elif "ngram" in baselines and own.macro_f1 < baselines["ngram"][head].macro_f1:
+            warn(f"{model} loses to the ngram baseline{on}. Consider --model ngram.")
+
+
+def _at_chance(scores: Scores) -> bool:
+    """Whether agreement with the labels is within two standard errors of guessing at those rates."""
+    confusion = np.array(scores.confusion)
+    expected = confusion.sum(axis=0) @ confusion.sum(axis=1) / max(scores.n, 1) ** 2
+    truth, called = (
+        confusion.sum(axis=1) / max(scores.n, 1),
+        confusion.sum(axis=0) / max(scores.n, 1),
+    )
+    variance = expected + expected**2 - (truth * called * (truth + called)).sum()
+    return bool(
+        called.max() < 1
+        and scores.accuracy - expected < 2 * np.sqrt(max(variance, 0) / max(scores.n, 1))
+    )

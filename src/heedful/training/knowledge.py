@@ -1,0 +1,40 @@
+"""What the user knows besides the labels: lexicons, and data labelled for related tasks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from heedful.config import Settings
+from heedful.data.columns import Columns, find_columns
+from heedful.data.corpus import Corpus, corpus_from_table
+from heedful.data.lexicon_file import read_lexicon
+from heedful.data.reader import read_table
+from heedful.errors import HeedfulError
+from heedful.text.lexicon import Entries
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    lexicon: Entries = ()
+    aux: Sequence[Corpus] = ()
+
+    @classmethod
+    def read(cls, settings: Settings, columns: Columns) -> "Knowledge":
+        """The files that the settings name. `columns` are those of the main task."""
+        lexicons = [read_lexicon(Path(name)) for name in getattr(settings, "lexicon", ())]
+        aux = [_read_aux(name, columns) for name in getattr(settings, "aux", ())]
+        return cls([entry for entries in lexicons for entry in entries], aux)
+
+
+def _read_aux(name: str, main: Columns) -> Corpus:
+    """`FILE`, `FILE::LABEL` or `FILE::LABEL::TEXT`."""
+    path, *named = name.split("::", 2)
+    table = read_table(Path(path))
+    context = main.context if main.context in table.frame.columns else None
+    remembered = Columns(main.text, main.labels[:1], context, main.categories)
+    try:
+        given = Columns(text=named[1] if named[1:] else None, labels=tuple(named[:1]))
+        return corpus_from_table(table, find_columns(table, given, remembered))
+    except HeedfulError as error:
+        hint = "an --aux name that ends in ::LABEL_COLUMN or ::LABEL_COLUMN::TEXT_COLUMN"
+        raise HeedfulError(str(error).replace("--label", hint).replace("--text", hint)) from None

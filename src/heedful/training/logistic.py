@@ -1,0 +1,116 @@
+"""Logistic regression on hashed n-grams, for soft labels and any number of heads."""
+
+import numpy as np
+from scipy import optimize, sparse
+from scipy.special import log_softmax
+from threadpoolctl import threadpool_limits
+
+from heedful.data.corpus import Corpus, head_slices
+from heedful.features.ngrams import inverse_frequencies, weigh
+from heedful.runtime.ngram_weights import NgramWeights
+from heedful.training.learner import balanced_targets
+
+_MOST_WEIGHTS = 3_000_000  # keeps a saved model small however many rows and labels it has
+
+
+class NgramRegression:
+    """`emphasis` is the power of naive Bayes' log-count ratio that scales each feature."""
+
+    def __init__(
+        self,
+        counts: sparse.csr_matrix,
+        corpus: Corpus,
+        *,
+        balance: float,
+        fewest: int,
+        emphasis: float = 0,
+    ) -> None:
+        self._heads, self._targets = corpus.heads, balanced_targets(corpus, balance)
+        idf = inverse_frequencies(counts, fewest)
+        buckets = np.flatnonzero(idf)
+        most = _MOST_WEIGHTS // (self._targets.shape[1] - len(self._heads))
+        self._buckets = np.sort(buckets[np.argsort(idf[buckets], kind="stable")[:most]])
+        self.idf = np.zeros_like(idf)
+        self.idf[self._buckets] = idf[self._buckets]
+        self._features = weigh(counts, self.idf)[:, self._buckets]
+        self._emphasis = emphasis
+        self._solutions: dict[int, np.ndarray] = {}
+
+    def fit(self, strength: float) -> NgramWeights:
+        """`strength` is scikit-learn's C. Each fit starts from the one before."""
+        weights, bias = [], []
+        for head, columns in enumerate(head_slices(self._heads)):
+            labelled = self._targets[:, columns].any(axis=1)
+            features = self._features if labelled.all() else self._features[labelled]
+            targets = self._targets[labelled, columns]
+            scales = _telling(features, targets, self._emphasis)
+            start = self._solutions.get(head, np.zeros((len(scales) + 1, targets.shape[1] - 1)))
+            self._solutions[head] = solution = _solve(features, scales, targets, strength, start)
+            basis = _basis(targets.shape[1])
+            against_first = solution @ (basis[:, 1:] - basis[:, :1])
+            weights.append(against_first[:-1] * scales)
+            bias.append(against_first[-1])
+        return NgramWeights(
+            self._buckets,
+            self.idf[self._buckets].astype(np.float16),
+            np.hstack(weights).astype(np.float16),
+            np.concatenate(bias).astype(np.float32),
+            self._heads,
+        )
+
+
+def _basis(classes: int) -> np.ndarray:
+    """Rows that span the logits that add up to zero, so that no label is penalised more."""
+    if classes == 2:
+        return np.array([[-0.5, 0.5]], np.float32)
+    return np.linalg.svd(np.eye(classes) - 1 / classes)[2][:-1].astype(np.float32)
+
+
+def _telling(features: sparse.csr_matrix, targets: np.ndarray, power: float) -> np.ndarray:
+    """[features, 1] how far each feature's use differs between labels (Wang and Manning, 2012)."""
+    if power == 0 or not features.nnz:
+        return np.ones((features.shape[1], 1), np.float32)
+    uses = features.sign().T @ (targets / targets.sum(axis=1, keepdims=True))
+    shares = (uses.sum(axis=0) + 1) / (uses.sum() + uses.shape[1])
+    ratios = np.ptp(np.log(uses / shares + 2 * len(shares)), axis=1) ** power
+    typical = np.sqrt(np.average(ratios**2, weights=uses.sum(axis=1)))
+    return (ratios / max(typical, 1e-6)).astype(np.float32)[:, None]
+
+
+def _solve(
+    features: sparse.csr_matrix,
+    scales: np.ndarray,
+    targets: np.ndarray,
+    strength: float,
+    start: np.ndarray,
+) -> np.ndarray:
+    """Newton's method with conjugate gradients. The last row is the bias, which is not penalised."""
+    basis, mass = _basis(targets.shape[1]), targets.sum(axis=1, keepdims=True)
+    penalty = np.append(np.full(len(scales), 1 / strength), 1e-6)[:, None]
+    latest = {}
+
+    def forward(flat: np.ndarray) -> np.ndarray:
+        weights = flat.reshape(start.shape).astype(np.float32)
+        return (features @ (weights[:-1] * scales) + weights[-1]) @ basis
+
+    def backward(slopes: np.ndarray, flat: np.ndarray) -> np.ndarray:
+        slopes = (slopes @ basis.T).astype(np.float32)
+        pulled = np.vstack([features.T @ slopes * scales, slopes.sum(axis=0)])
+        return (pulled + penalty * flat.reshape(start.shape)).ravel()
+
+    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        logs = log_softmax(forward(flat).astype(np.float64), axis=1)
+        latest["p"] = np.exp(logs)
+        cost = (penalty * flat.reshape(start.shape) ** 2).sum() / 2 - (targets * logs).sum()
+        return cost, backward(mass * latest["p"] - targets, flat)
+
+    def curvature(flat: np.ndarray, direction: np.ndarray) -> np.ndarray:
+        moved = latest["p"] * forward(direction)
+        return backward(mass * (moved - latest["p"] * moved.sum(axis=1, keepdims=True)), direction)
+
+    with threadpool_limits(1):  # BLAS threads cost more than they save on vectors
+        options = {"maxiter": 12, "xtol": 3e-4}
+        found = optimize.minimize(
+            loss, start.ravel(), jac=True, hessp=curvature, method="Newton-CG", options=options
+        )
+    return found.x.reshape(start.shape)
