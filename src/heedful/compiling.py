@@ -33,3 +33,9 @@ def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     """A helper small or hot enough to be copied into its callers."""
     options = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return numba.njit(forceinline=True, **options)(function)
+
+
+def vectorised(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A helper whose sums may be reordered, so that they use the processor's vector units."""
+    options = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(fastmath={"reassoc", "contract", "nsz"}, **options)(function)

@@ -102,6 +102,24 @@ class SksSettings(WordNetSettings):
     dropout: Fraction = 0.1
 
 
+class FastSettings(NetSettings):
+    lexicon: tuple[str, ...] = ()
+    aux: tuple[str, ...] = ()
+    aux_ratio: Positive = 1
+    gate: bool = True
+    category_weights: bool = True
+    ngrams: bool = True
+    pretrained: bool = True
+    min_dev_rows: CountOrZero = 500
+    epochs: Count = 4
+    patience: CountOrZero = 0
+    learning_rate: Positive = 2e-3
+    schedule: Literal["constant", "linear"] = "linear"
+    dropout: Fraction = 0.5
+    vector_dropout: Fraction = 0.2
+    piece_dropout: Fraction = 0.1
+
+
 class MajoritySettings(Settings):
     calibrate: bool = False
     tune_threshold: bool = False
@@ -132,6 +150,7 @@ def _pac(source: str, weighs: str) -> Architecture:
 
 
 MODELS = {
+    "fast": Architecture(FastSettings, "fast"),
     "pac-tfidf-word": _pac("tfidf", "word"),
     "pac-tfidf-hidden": _pac("tfidf", "hidden"),
     "pac-bilstm-word": _pac("bilstm", "word"),

@@ -60,7 +60,7 @@ def find_header(rows: Sequence[Sequence[str]], source: str, expected: Sequence[s
     if width > limits.COLUMNS:
         raise HeedfulError(f"{source} has {width:,} columns; the limit is {limits.COLUMNS:,}.")
     if at not in named and (usual == 1 or not _heads(rows, at, sure=False)):
-        width = Counter(min(len(row), width) for row in rows if row).most_common(1)[0][0]
+        width = Counter(len(row) for row in rows if row).most_common(1)[0][0]
         return Header([f"column_{number + 1}" for number in range(width)], opening[0], False)
     if at > opening[0]:
         titles = [next(filter(str.strip, rows[row])) for row in opening if row < at]

@@ -24,6 +24,9 @@ class Lexicon:
                 f"The lexicons have {len(self.categories):,} categories; the limit is "
                 f"{limits.LEXICON_CATEGORIES}. Merge some, or give the terms alone."
             )
+        self.terms = Terms(np.zeros(1, np.uint64), np.zeros(1, np.uint64))
+        if not entries:
+            return
         tokens = tokenise([term for term, _ in self.entries])
         keys = _keys(tokens)
         key_openings(keys, tokens.bounds)

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from heedful.bundle import Bundle
-from heedful.config import Settings
+from heedful.config import FastSettings, PacSettings, Settings
 from heedful.errors import HeedfulError, counted
 from heedful.text.cleaning import clean_as_sks
 from heedful.text.lexicon import Entries, Lexicon
 from heedful.text.scan_kernel import KINDS, MENTION
-from heedful.text.tagger import open_tagger
+from heedful.text.tagger import Tagger, open_tagger
 from heedful.text.tokeniser import Tokeniser, default_tokeniser
 from heedful.text.tokens import Tokens
+from heedful.text.vocabulary import Vocabulary, default_vocabulary
 
 VERSION = 1  # of the tokeniser's rules, which a saved model's scores depend on
 
@@ -26,7 +27,7 @@ class Annotated:
 
 
 class TextPipeline:
-    """With a bundle, the pipeline that was saved in it. With `own_tags`, the user tags tokens."""
+    """With `own_tags`, texts come split and tagged. With a bundle, its parts are used."""
 
     def __init__(
         self, settings: Settings, entries: Entries, *, own_tags: bool, bundle: Bundle | None = None
@@ -34,10 +35,14 @@ class TextPipeline:
         self.own_tags = own_tags
         self.tokeniser = Tokeniser(bundle) if bundle else default_tokeniser()
         self._cleans = settings.cleaning == "sks" and not own_tags
-        self.lexicon = Lexicon(entries, self.tokenise)
-        tagger = None if own_tags else getattr(settings, "tagger", None)
-        self._tagger = open_tagger(tagger, bundle) if tagger else None
         self._tagset = getattr(settings, "tagset", "universal")
+        self._tagger: Tagger | None = None
+        self.vocabulary = None
+        if isinstance(settings, FastSettings):
+            self._tagger = self.vocabulary = Vocabulary(bundle) if bundle else default_vocabulary()
+        elif isinstance(settings, PacSettings) and not own_tags:
+            self._tagger = open_tagger(settings.tagger, bundle)
+        self.lexicon = Lexicon(entries, self.tokenise)
 
     @classmethod
     def load(cls, settings: Settings, bundle: Bundle) -> "TextPipeline":
@@ -52,7 +57,8 @@ class TextPipeline:
         return list(map(clean_as_sks, texts)) if self._cleans else texts
 
     def tokenise(self, texts: Sequence[str]) -> Tokens:
-        return self.tokeniser(self.cleaned(texts), presplit=self.own_tags)
+        tokens = self.tokeniser(self.cleaned(texts), presplit=self.own_tags)
+        return self.vocabulary.respell(tokens) if self.vocabulary else tokens
 
     def annotate(
         self, texts: Sequence[str], tags: Sequence[str] | None, place: Callable[[int], str]

@@ -19,6 +19,7 @@ _STAND_INS |= {"6": "g", "2": "z", "$": "s", "@": "a", "!": "il", "*": "uiaeoc"}
 _READINGS = np.zeros((128, 7), np.uint8)  # how many letters a symbol can stand for, then those
 for _symbol, _letters in _STAND_INS.items():
     _READINGS[ord(_symbol), : 1 + len(_letters)] = [len(_letters), *map(ord, _letters)]
+_UNITS = np.array([int.from_bytes(unit) for unit in b"st nd rd th am pm km kg".split()])
 _MOST_READINGS = 64
 _NO_PATH = 1 << 28
 
@@ -138,6 +139,9 @@ def plain_spelling(
         (plain[0] >= 97 and 48 <= plain[1] <= 57)
         or (plain[length - 1] >= 97 and 48 <= plain[max(length - 2, 0)] <= 57)
     )
+    if alphabetic == 2 and length > 2 and 48 <= plain[length - 3] <= 57:
+        for unit in _UNITS:
+            code |= plain[length - 2] == unit >> 8 and plain[length - 1] == unit & 255
     if (disguised or stretched) and not code:
         return _mend(book, work, length)
     if length >= 4 and alphabetic == length:

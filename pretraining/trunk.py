@@ -1,0 +1,184 @@
+"""Rebuilds the vocabulary and pretrained trunk of `fast`: python -m pretraining.trunk DATA_FOLDER
+
+The trunk learns, from the open pool's texts, to give an encoder's sentence vector, two sentiment
+teachers' soft labels, and the pool's own labels.
+"""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch.nn import functional as F
+from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+
+from heedful.bundle import ASSETS, Bundle
+from heedful.config import settings_from
+from heedful.data.corpus import Inputs
+from heedful.features.piece_batches import PieceFeatures
+from heedful.nets import fast
+from heedful.text.pipeline import TextPipeline
+from heedful.text.tagger import open_tagger
+from heedful.text.tokeniser import default_tokeniser
+from heedful.text.vocabulary import PIECES_FILE, VECTORS_FILE
+from heedful.training.fast import TRUNK_FILE
+from pretraining import vocabulary
+from pretraining.pool import load_pool
+from pretraining.teachers import ENCODER, SENTIMENT_TEACHER, ask_teacher, opening
+
+_VIEW_WEIGHTS = {"web": 1, "subwords": 0.7, "meanings": 0.7, "valence": 0.25}
+_VECTOR_SIZE = 256
+_SENTIMENT_ROWS = 50_000  # this teacher is the slowest
+_EPOCHS, _BATCH_ROWS, _LEARNING_RATE = 8, 128, 2.5e-3
+_LOSS_WEIGHTS = {"meaning": 4, "sentiment": 2, "valence": 1, "labels": 0.6}
+
+
+def build_vocabulary(texts: Sequence[str], data: Path, pipeline: str, cache: Path) -> Bundle:
+    web = vocabulary.word_vectors(pipeline)
+    pieces = vocabulary.choose_pieces(texts, list(web))
+    views = vocabulary.describe_pieces(pieces, web, vocabulary.valences(data), cache / "pieces")
+    vectors = principal_components(views)
+    scales = np.abs(vectors).max(axis=1) / 127
+    names, tags = np.unique(usual_tags(pieces, texts), return_inverse=True)
+    bundle = Bundle()
+    bundle.add_json(PIECES_FILE, {"pieces": pieces, "tags": names.tolist()})
+    rounded = np.rint(vectors / scales[:, None]).astype(np.int8)
+    bundle.add_arrays(
+        VECTORS_FILE, {"vectors": rounded, "scales": scales, "tags": tags.astype(np.uint8)}
+    )
+    return bundle
+
+
+def principal_components(views: dict[str, np.ndarray]) -> np.ndarray:
+    """The views side by side, reduced with the commoner pieces counting for more."""
+    parts = []
+    for name, weight in _VIEW_WEIGHTS.items():
+        view = (
+            views[name] - views[name].mean(axis=0)
+            if views[name].ndim == 2
+            else views[name][:, None]
+        )
+        parts.append(weight * view / np.sqrt((view**2).sum(axis=1).mean()))
+    joined = np.hstack(parts)
+    importance = 1 / np.sqrt(np.arange(len(joined)) + 500)
+    directions = np.linalg.eigh((joined * importance[:, None]).T @ joined)[1][:, ::-1]
+    vectors = joined @ directions[:, :_VECTOR_SIZE]
+    return (vectors / vectors.std()).astype(np.float32)
+
+
+def usual_tags(pieces: Sequence[str], texts: Sequence[str]) -> np.ndarray:
+    """Each piece's commonest tag in the pool; for one that is not there, its tag after "the"."""
+    endings = [piece.replace("##", "zor") for piece in pieces]  # an ending needs a stem
+    tokens = default_tokeniser()([*texts, *(f"the {word} ." for word in endings)])
+    names, tags = np.unique(
+        open_tagger("builtin").tag(tokens, "universal").astype(str), return_inverse=True
+    )
+    counts = np.zeros((len(tokens.words), len(names)))
+    np.add.at(counts, (tokens.word_ids, tags), 1)
+    usual = dict(zip(tokens.words, names[counts.argmax(axis=1)], strict=True))
+    return np.array([usual.get(word, "X") for word in endings])
+
+
+def teachers_targets(texts: Sequence[str], cache: Path) -> dict[str, np.ndarray]:
+    """NaN where a teacher was not asked."""
+    meaning = ask_teacher(ENCODER, texts, cache / "meaning")
+    logits = ask_teacher(SENTIMENT_TEACHER, texts[:_SENTIMENT_ROWS], cache / "sentiment")
+    sentiment = np.full((len(texts), 1), np.nan)
+    sentiment[: len(logits), 0] = 1 / (1 + np.exp((logits[:, 0] - logits[:, 1]) / 2))
+    scores = map(SentimentIntensityAnalyzer().polarity_scores, texts)
+    valence = np.array([(s["pos"], s["neg"], s["compound"] / 2 + 0.5) for s in scores])
+    return {"meaning": meaning - meaning.mean(axis=0), "sentiment": sentiment, "valence": valence}
+
+
+def pretrain(texts: Sequence[str], targets: dict[str, np.ndarray]) -> Bundle:
+    settings = settings_from({"vector_dropout": 0.05, "piece_dropout": 0.03})
+    features = PieceFeatures.fit(
+        settings, TextPipeline(settings, (), own_tags=False), Inputs(texts)
+    )
+    pieces = features(Inputs(texts))
+    firsts = pieces.windows.row_bounds[:-1]
+    wanted = {name: torch.from_numpy(values).float() for name, values in targets.items()}
+    widths = [values.shape[1] for values in wanted.values()]
+
+    torch.manual_seed(0)
+    trunk, readout = (
+        fast.Trunk(settings, features.sizes((), False)),
+        torch.nn.Linear(2 * fast.CHANNELS, sum(widths)),
+    )
+    optimiser = torch.optim.AdamW(
+        [*trunk.parameters(), *readout.parameters()], _LEARNING_RATE, weight_decay=0.05, fused=True
+    )
+    steps, random = _EPOCHS * (len(texts) // _BATCH_ROWS), np.random.default_rng(0)
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda step: min((step + 1) / 100, 1 - step / steps)
+    )
+    for epoch in range(_EPOCHS):
+        order = np.argsort(
+            np.log(np.diff(pieces.texts.bounds)[firsts]) + random.normal(0, 0.1, len(texts))
+        )
+        batches, totals = (
+            np.array_split(order, len(texts) // _BATCH_ROWS),
+            dict.fromkeys(wanted, 0.0),
+        )
+        for rows in (batches[index] for index in random.permutation(len(batches))):
+            arrays = pieces.batch(firsts[rows])
+            pooled, _ = trunk(
+                fast.Pieces(**{name: torch.from_numpy(a) for name, a in arrays.items()})
+            )
+            outputs = dict(zip(wanted, readout(pooled.flatten(1)).split(widths, 1), strict=True))
+            losses = {name: _loss(name, outputs[name], wanted[name][rows]) for name in wanted}
+            sum(_LOSS_WEIGHTS[name] * loss for name, loss in losses.items()).backward()
+            optimiser.step()
+            schedule.step()
+            optimiser.zero_grad()
+            totals = {
+                name: totals[name] + loss.item() / len(batches) for name, loss in losses.items()
+            }
+        print(
+            f"epoch {epoch + 1}:",
+            {name: round(total, 3) for name, total in totals.items()},
+            flush=True,
+        )
+    bundle = Bundle()
+    bundle.add_arrays(
+        TRUNK_FILE, {name: weight.numpy() for name, weight in trunk.state_dict().items()}
+    )
+    return bundle
+
+
+def _loss(name: str, output: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
+    if name == "meaning":
+        return (1 - F.cosine_similarity(output, wanted)).mean()
+    losses = F.binary_cross_entropy_with_logits(output, wanted.nan_to_num(), reduction="none")
+    return (losses * ~wanted.isnan()).sum() / len(output)
+
+
+def ship(bundle: Bundle) -> None:
+    for name, content in bundle.files.items():
+        (ASSETS / name).write_bytes(content)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument(
+        "--vectors", default="en_core_web_lg", help="the spaCy pipeline, or its folder"
+    )
+    parser.add_argument("--cache", type=Path, default=Path(".cache/trunk"))
+    parser.add_argument("--keep-vocabulary", action="store_true")
+    arguments = parser.parse_args()
+    pool = load_pool(arguments.data).filter(split="train")
+    if not arguments.keep_vocabulary:
+        ship(
+            build_vocabulary(
+                pool["text"].to_list(), arguments.data, arguments.vectors, arguments.cache
+            )
+        )
+    texts = [opening(text) for text in pool["text"]]
+    labels = pool.drop("text", "source", "split").to_numpy()
+    ship(pretrain(texts, {**teachers_targets(texts, arguments.cache), "labels": labels}))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,75 @@
+"""Turns a saved `fast` network into the tables that its kernels read."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from heedful.config import FastSettings
+from heedful.features.ngram_kernel import BUCKETS
+from heedful.features.piece_batches import PieceFeatures
+from heedful.runtime.network_kernel import Network
+from heedful.runtime.ngram_weights import NgramWeights
+from heedful.text.scan_kernel import KINDS, MENTION
+
+NETWORK_FILE = "network.safetensors"
+_LARGEST = 32_000  # leaves room in 16 bits for rounding
+_PIECES_AT_ONCE = 1024
+
+
+def tabulate(
+    settings: FastSettings, features: PieceFeatures, weights: Mapping[str, np.ndarray]
+) -> Network:
+    """Channels become 16-bit integers. What reads them takes over their step and standardising."""
+    step = np.maximum(weights["reach"], 1e-6) / _LARGEST
+    vocabulary, channels = features.vocabulary, len(step)
+
+    def as_integers(rows: np.ndarray) -> np.ndarray:
+        return np.rint(rows / step).astype(np.int16)
+
+    hidden, window = (
+        weights["trunk.hidden.weight"].T,
+        weights["trunk.window.weight"].T / np.tile(step, 3),
+    )
+    roles = np.zeros((len(vocabulary) + 1, 3 * channels), np.int16)  # the last is past an edge
+    for start in range(0, len(vocabulary), _PIECES_AT_ONCE):
+        part = slice(start, min(start + _PIECES_AT_ONCE, len(vocabulary)))
+        states = vocabulary.vectors(part) @ hidden + weights["trunk.hidden.bias"]
+        np.rint(np.maximum(states, 0, out=states) @ window, out=roles[part], casting="unsafe")
+
+    marks = weights["trunk.category_vectors"][:, None] + weights["trunk.case_vectors"]
+    towers, tower_bias = weights["towers"].copy(), weights["tower_bias"].copy()
+    for of_contexts in (towers, tower_bias):
+        of_contexts[1:-1] += of_contexts[0]
+    return Network(
+        roles=roles,
+        marks=as_integers(marks.reshape(-1, channels)),
+        lexicon_marks=as_integers(weights["trunk.lexicon_vectors"]),
+        category_weights=weights["trunk.category_weights"]
+        * step
+        * np.float32(settings.category_weights),
+        category_bias=weights["trunk.category_bias"] * np.float32(settings.category_weights),
+        scale=(step / weights["spread"]).ravel(),
+        shift=(weights["centre"] / weights["spread"]).ravel(),
+        gates=weights["gates"] * np.float32(settings.gate),
+        gate_bias=weights["gate_bias"] * np.float32(settings.gate),
+        towers=towers,
+        tower_bias=tower_bias,
+    )
+
+
+def ngram_table(wide: NgramWeights) -> np.ndarray:
+    """For each bucket, its part in the squared length, and then in each logit."""
+    idf = wide.bucket_idf.astype(np.float32)[:, None]
+    table = np.zeros((BUCKETS, 1 + wide.weights.shape[1]), np.float32)
+    table[wide.buckets] = np.hstack([idf**2, idf * wide.weights])
+    return table
+
+
+def category_tables(features: PieceFeatures) -> dict[str, np.ndarray]:
+    """The category of each piece, of each kind of token that has one, and of each lexicon class."""
+    numbers, vocabulary = features.category_numbers, features.vocabulary
+    return {
+        "of_pieces": numbers(vocabulary.tag_names)[vocabulary.piece_tags],
+        "of_kinds": numbers([name if kind >= MENTION else "" for kind, name in enumerate(KINDS)]),
+        "of_lexicon": numbers(features.pipeline.lexicon.categories),
+    }

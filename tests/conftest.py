@@ -1,0 +1,83 @@
+import os
+
+# Two workers share two cores, and every kernel's indices are checked.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
+
+import csv
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+from toy import KIND, UNKIND, WORDS, easy_rows
+
+from heedful.cli import main
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=200, database=None)
+settings.register_profile("thorough", deadline=None, max_examples=20_000, database=None)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    if "HEEDFUL_DATA" not in os.environ:
+        pytest.skip("HEEDFUL_DATA is not set")
+    return Path(os.environ["HEEDFUL_DATA"])
+
+
+@pytest.fixture(scope="session")
+def vectors(tmp_path_factory):
+    """A GloVe file for the toy words: random, but for one number that holds their tone."""
+    path, random = tmp_path_factory.mktemp("vectors") / "toy.txt", np.random.default_rng(0)
+    with path.open("w") as file:
+        for word in WORDS:
+            tone = 2 * ((word in KIND) - (word in UNKIND))
+            print(word, tone, *random.normal(0, 0.5, 23).round(3), file=file)
+    return str(path)
+
+
+@pytest.fixture(scope="session")
+def easy_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("data") / "easy.csv"
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([("text", "label"), *zip(*easy_rows(100), strict=True)])
+    return path
+
+
+@pytest.fixture(scope="session")
+def ngram_folder(tmp_path_factory, easy_file):
+    folder = tmp_path_factory.mktemp("models") / "ngram"
+    with pytest.raises(SystemExit) as ending:
+        main(["train", str(easy_file), "--model", "ngram", "-o", str(folder)])
+    assert ending.value.code == 0
+    return folder
+
+
+@dataclass
+class Ran:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        return list(csv.DictReader(io.StringIO(self.out, newline="")))
+
+
+@pytest.fixture
+def run(capsysbinary, monkeypatch):
+    """Runs the command line in this process, and checks its status."""
+
+    def run(*arguments, status=0, stdin=b""):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(stdin))))
+        capsysbinary.readouterr()
+        with pytest.raises(SystemExit) as ending:
+            main([str(argument) for argument in arguments])
+        out, err = capsysbinary.readouterr()
+        assert ending.value.code == status, err.decode()
+        return Ran(ending.value.code, out.decode(), err.decode())
+
+    return run
