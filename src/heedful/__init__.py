@@ -11,12 +11,26 @@ from heedful.version import __version__
 
 if TYPE_CHECKING:
     from heedful.estimator import TextClassifier
+    from heedful.experiments.api import compare
     from heedful.model import Model, load
 
-__all__ = ["HeedfulError", "HeedfulWarning", "Model", "TextClassifier", "__version__", "load"]
+__all__ = [
+    "HeedfulError",
+    "HeedfulWarning",
+    "Model",
+    "TextClassifier",
+    "__version__",
+    "compare",
+    "load",
+]
 
 # Imported on first use, so that `import heedful` stays quick.
-_HOMES = {"Model": "model", "load": "model", "TextClassifier": "estimator"}
+_HOMES = {
+    "Model": "model",
+    "load": "model",
+    "TextClassifier": "estimator",
+    "compare": "experiments.api",
+}
 
 
 def __getattr__(name: str) -> Any:

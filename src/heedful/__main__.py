@@ -1,4 +1,4 @@
-from heedful.cli import main
+from heedful.cli import run
 
 if __name__ == "__main__":
-    main()
+    run()

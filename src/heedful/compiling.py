@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.extending import register_jitable
 
 # Numba notices a change only in a function's own file, not in the files of those it calls.
 _SOURCES = sorted(Path(__file__).parent.glob("*/*_kernel.py"))
@@ -24,18 +25,10 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
         return numba.njit(**_OPTIONS)(function)
 
 
-def helper(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A function that only kernels call. Leaving out its Python wrapper compiles it sooner."""
-    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
-
-
-def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A helper small or hot enough to be copied into its callers."""
-    options = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(forceinline=True, **options)(function)
-
-
-def vectorised(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A helper whose sums may be reordered, so that they use the processor's vector units."""
-    options = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(fastmath={"reassoc", "contract", "nsz"}, **options)(function)
+# Functions that only kernels call. Registered this way, they get no Python wrapper, and are not
+# compiled again for each constant that they are passed.
+helper = register_jitable(**_OPTIONS)
+# One small or hot enough to be copied into its callers.
+inlined = register_jitable(forceinline=True, **_OPTIONS)
+# One whose sums may be reordered, so that they use the processor's vector units.
+vectorised = register_jitable(fastmath={"reassoc", "contract", "nsz"}, **_OPTIONS)

@@ -94,7 +94,7 @@ class SksSettings(WordNetSettings):
     token_layer: bool = True
     dropout_everywhere: bool = False
     min_word_count: Count = 3
-    epochs: Count = 4
+    epochs: Count = 3
     min_steps: CountOrZero = 40
     patience: CountOrZero = 2
     batch_size: Count = 128

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from heedful.config import DEFAULT_MODEL, read_config, settings_from
 from heedful.data.columns import Columns
 from heedful.data.corpus import Corpus, labelled_corpus, new_corpus
-from heedful.data.in_memory import inputs_from, label_cells_from
+from heedful.data.in_memory import columns_of, corpus_from, corpus_like
 from heedful.errors import HeedfulError
 from heedful.model import Model
 from heedful.records import Explanation, Label
@@ -57,14 +57,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, *, dev: tuple[Any, Any] | None = None) -> Self:
         """`dev` is an `(X, y)` pair that chooses the epoch and thresholds."""
-        corpus = _corpus(X, y, self.positive)
-        dev_corpus = None
-        if dev is not None:
-            inputs = inputs_from(dev[0])
-            cells = list(label_cells_from(dev[1], len(inputs)).values())
-            if len(cells) != len(corpus.heads):
-                raise HeedfulError(f"y has {len(corpus.heads)} heads, and dev has {len(cells)}.")
-            dev_corpus = labelled_corpus(inputs, corpus.heads, cells)
+        corpus = corpus_from(X, y, self.positive)
+        dev_corpus = None if dev is None else corpus_like(corpus, *dev)
         lexicon_files, entries = _lexicons(self.lexicon)
         aux_files, aux_pairs = _files_and_others(self.aux, is_one=_is_pair(self.aux))
         values = self._settings(lexicon=lexicon_files, aux=aux_files)
@@ -73,16 +67,11 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             key: [] for key, given in (("lexicon", entries), ("aux", aux_pairs)) if given
         } | values
         settings = settings_from(values)
-        columns = Columns(
-            text="text",
-            labels=tuple(head.name for head in corpus.heads),
-            context=None if corpus.inputs.contexts is None else "context",
-            categories=None if corpus.inputs.categories is None else "categories",
-        )
+        columns = columns_of(corpus)
         if not all(map(_is_pair, aux_pairs)):
             raise HeedfulError("aux takes files and (X, y) pairs. Write aux=[(texts, labels)].")
         read = Knowledge.read(settings, columns)
-        aux = [*read.aux, *(_corpus(*pair) for pair in aux_pairs)]
+        aux = [*read.aux, *(corpus_from(*pair) for pair in aux_pairs)]
         bundle, _ = train(
             corpus, settings, Knowledge([*read.lexicon, *entries], aux), columns, dev_corpus
         )
@@ -132,11 +121,6 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             | values
             | {key: paths for key, paths in files.items() if paths}
         )
-
-
-def _corpus(X: Any, y: Any, positive: Label | None = None) -> Corpus:
-    inputs = inputs_from(X)
-    return new_corpus(inputs, label_cells_from(y, len(inputs)), positive, from_file=False)
 
 
 def _is_pair(value: Any) -> bool:

@@ -1,6 +1,7 @@
 """What heedful's jobs return: plain records that reports draw and JSON can hold."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 Label = str | int | float | bool
 
@@ -70,3 +71,58 @@ class TrainingSummary:
     baselines: dict[str, list[Scores]] = field(default_factory=dict)
     stage: int = 1  # the epoch kept, or the place on a linear model's path of penalties
     export_gap: float | None = None  # largest gap in probability, saved model to trained
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its interval."""
+
+    estimate: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class SystemResult:
+    name: str
+    score: Estimate  # the mean of the chosen metric, with a 95% interval
+    spread: float | None  # its standard deviation between runs
+    runs: list[float]
+    metrics: dict[str, float]  # the mean of every metric
+
+
+@dataclass(frozen=True)
+class Verdict:
+    system: str
+    against: str
+    difference: Estimate  # the interval allows for the number of comparisons
+    p_value: float  # likewise
+    verdict: str  # "better", "worse" or "not shown"
+    smallest_gap: float  # the gap that this much data shows four times in five
+    sentence: str
+
+
+@dataclass(frozen=True)
+class Comparison:
+    metric: str
+    design: str
+    systems: list[SystemResult]
+    verdicts: list[Verdict]
+
+
+@dataclass(frozen=True)
+class PaperTask:
+    name: str
+    metric: str
+    rows: int
+    runs: dict[str, list[dict[str, Any]]]  # each system's stored runs
+    published: dict[str, dict[str, dict[str, float]]]  # by source, metric and system, in per cent
+    majority: dict[str, float]
+    probes: list[list[str]]  # the tokens of the sentences whose attention was recorded
+
+
+@dataclass(frozen=True)
+class PaperResults:
+    tasks: list[PaperTask]
+    claims: dict[str, dict[str, Verdict]]  # by the claim's text, then by task
+    changes: dict[str, Any]  # settings that differ from the recipe's

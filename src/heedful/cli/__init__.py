@@ -1,5 +1,6 @@
 """The command line: one thin file for each command. Heavy imports happen inside a command."""
 
+import gc
 import os
 import sys
 import warnings
@@ -53,3 +54,9 @@ def main(arguments: list[str] | None = None) -> None:
             place = f"{error.filename}: " if error.filename else ""
             note(f"Error: {place}{error.strerror or error}.", "red")
             sys.exit(2)
+
+
+def run() -> None:
+    # Importing, compiling and reading rows make millions of objects and almost no cycles.
+    gc.set_threshold(200_000, 20, 20)
+    main()

@@ -8,7 +8,7 @@ from typing import Any
 from heedful.bundle import open_model
 from heedful.cli.console import note
 from heedful.config import Settings, read_config, settings_from
-from heedful.data.columns import Columns, find_columns
+from heedful.data.columns import Columns, column_named, find_columns
 from heedful.data.corpus import (
     Corpus,
     corpus_from_table,
@@ -98,6 +98,17 @@ def scorer_from(model: str, threads: int | None = None, long_texts: str | None =
     return Scorer(open_model(model), threads, long_texts and str(long_texts))
 
 
+def given(**flags: Any) -> dict[str, Any]:
+    return {name: value for name, value in flags.items() if value not in (None, [])}
+
+
 def settings_with(config: Path | None, **flags: Any) -> Settings:
-    given = {name: value for name, value in flags.items() if value not in (None, [])}
-    return settings_from({**(read_config(config) if config else {}), **given})
+    return settings_from((read_config(config) if config else {}) | given(**flags))
+
+
+def cells_of(corpus: Corpus, table: Table, column: str | None, option: str) -> list[str] | None:
+    """Another column's cells, for the table's rows that the corpus kept."""
+    if column is None:
+        return None
+    cells = table.strings(column_named(table, column, option))
+    return [cells[row].strip() for row in corpus.inputs.source_rows()]

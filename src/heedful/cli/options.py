@@ -65,3 +65,18 @@ Dev = Annotated[
     Path | None,
     Option(metavar="FILE", help="Rows that choose the epoch and thresholds; split off if absent."),
 ]
+ModelName = Annotated[
+    str | None,
+    Option("--model", metavar="NAME", help="fast (the default), sks, pac-tfidf-hidden, ngram, ..."),
+]
+WorkFolder = Annotated[
+    Path, Option("-o", "--output", metavar="DIR", help="The folder to write, or to resume from.")
+]
+Workers = Annotated[
+    int | None, Option(min=1, metavar="N", help="Local processes; by default, one a core.")
+]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+Html = Annotated[Path | None, Option("--html", metavar="FILE", help="Also write a report.")]
+By = Annotated[
+    str | None, Option("--by", metavar="COL", help="Also for each value of this column.")
+]

@@ -11,9 +11,7 @@ from heedful.records import TrainingSummary
 def train(
     data: o.DataFile,
     output: Annotated[Path, Option("-o", "--output", metavar="MODEL", help="The folder to write.")],
-    model: Annotated[
-        str | None, Option(metavar="NAME", help="fast, sks, pac-tfidf-hidden, ngram, ...")
-    ] = None,
+    model: o.ModelName = None,
     dev: o.Dev = None,
     seed: o.Seed = None,
     text: o.Text = None,

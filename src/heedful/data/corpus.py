@@ -24,7 +24,8 @@ class Inputs:
     texts: Sequence[str]
     contexts: Sequence[str] | None = None
     categories: Sequence[str] | None = None
-    place: Callable[[int], str] = _position  # names a row in a message
+    describe: Callable[[int], str] = _position  # names a row of the source in a message
+    rows: np.ndarray | None = None  # where each text is in the source, if some were left out
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -34,7 +35,13 @@ class Inputs:
             None if column is None else [column[row] for row in rows]
             for column in (self.texts, self.contexts, self.categories)
         )
-        return Inputs(texts or [], contexts, categories, _Renumbered(self.place, rows))
+        return Inputs(texts or [], contexts, categories, self.describe, self.source_rows()[rows])
+
+    def source_rows(self) -> np.ndarray:
+        return np.arange(len(self)) if self.rows is None else self.rows
+
+    def place(self, row: int) -> str:
+        return self.describe(row if self.rows is None else int(self.rows[row]))
 
     def blank_count(self) -> int:
         return len(self) - sum(map(bool, map(str.strip, self.texts)))
@@ -51,15 +58,6 @@ class Inputs:
 
 
 @dataclass(frozen=True)
-class _Renumbered:
-    place: Callable[[int], str]
-    rows: Sequence[int] | np.ndarray
-
-    def __call__(self, row: int) -> str:
-        return self.place(self.rows[row])
-
-
-@dataclass(frozen=True)
 class Corpus:
     """`targets` has a column for each label of each head, all zeros where a head has no label."""
 
@@ -72,6 +70,11 @@ class Corpus:
 
     def take(self, rows: np.ndarray) -> "Corpus":
         return Corpus(self.inputs.take(rows), self.heads, self.targets[rows])
+
+    def bare(self) -> "Corpus":
+        """Without the table that it came from, so that it travels light."""
+        inputs = Inputs(self.inputs.texts, self.inputs.contexts, self.inputs.categories)
+        return Corpus(inputs, self.heads, self.targets)
 
 
 def head_slices(heads: Sequence[Head]) -> list[slice]:

@@ -89,7 +89,11 @@ def _encoding_of(sample: bytes, source: str) -> str:
     if max(even, odd) > min(len(sample), 4096) / 8 + 4 * min(even, odd):
         return "utf-16-le" if odd > even else "utf-16-be"
     controls = len(sample) - len(sample.translate(None, _CONTROLS))
-    if controls > 4 + len(sample) / 25 or sample.count(0) > len(sample) * 0.7 or sample.startswith((b"%PDF-", b"\x89PNG")):
+    if (
+        controls > 4 + len(sample) / 25
+        or sample.count(0) > len(sample) * 0.7
+        or sample.startswith((b"%PDF-", b"\x89PNG"))
+    ):
         raise HeedfulError(
             f"{source} is a binary file, not a table of texts. Give CSV, TSV, JSON, Parquet or xlsx."
         )

@@ -1,17 +1,19 @@
 """Reads the X and y of the Python API: lists, arrays, and pandas or polars tables."""
 
 from collections.abc import Iterable, Mapping, Set
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from heedful.data.columns import Columns
-from heedful.data.corpus import Inputs
+from heedful.data.corpus import Corpus, Inputs, labelled_corpus, new_corpus
 from heedful.errors import HeedfulError, listing
+from heedful.records import Label
 
 
 def inputs_from(X: Any, remembered: Columns | None = None) -> Inputs:
-    columns = _columns_of(X)
+    columns = _as_columns(X)
     if columns is None:
         return Inputs(_strings(X, "X")).checked()
     remembered = remembered or Columns()
@@ -31,9 +33,34 @@ def inputs_from(X: Any, remembered: Columns | None = None) -> Inputs:
     return Inputs(found["text"], found.get("context"), found.get("categories")).checked()
 
 
+def corpus_from(X: Any, y: Any, positive: Label | None = None) -> Corpus:
+    inputs = inputs_from(X)
+    return new_corpus(inputs, label_cells_from(y, len(inputs)), positive, from_file=False)
+
+
+def corpus_like(other: Corpus, X: Any, y: Any) -> Corpus:
+    """More rows for the same heads."""
+    inputs = inputs_from(X)
+    cells = list(label_cells_from(y, len(inputs)).values())
+    if len(cells) != len(other.heads) or columns_of(other) != columns_of(
+        replace(other, inputs=inputs)
+    ):
+        raise HeedfulError("Held-out rows need the same columns in X and y as the training rows.")
+    return labelled_corpus(inputs, other.heads, cells)
+
+
+def columns_of(corpus: Corpus) -> Columns:
+    return Columns(
+        text="text",
+        labels=tuple(head.name for head in corpus.heads),
+        context=None if corpus.inputs.contexts is None else "context",
+        categories=None if corpus.inputs.categories is None else "categories",
+    )
+
+
 def label_cells_from(y: Any, rows: int) -> dict[str, list[Any]]:
     """One column of labels for each head."""
-    columns = _columns_of(y)
+    columns = _as_columns(y)
     if columns is None:
         values, name = _listed(y, "y"), getattr(y, "name", None)
         columns = {name if isinstance(name, str) and name else "label": values}
@@ -50,7 +77,7 @@ def label_cells_from(y: Any, rows: int) -> dict[str, list[Any]]:
     return cells
 
 
-def _columns_of(table: Any) -> dict[Any, Any] | None:
+def _as_columns(table: Any) -> dict[Any, Any] | None:
     if isinstance(table, Mapping):
         return dict(table)
     if hasattr(table, "columns"):

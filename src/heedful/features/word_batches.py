@@ -47,13 +47,17 @@ class WordFeatures:
 
     @classmethod
     def fit(
-        cls, settings: WordNetSettings, pipeline: TextPipeline, windows: Windows
+        cls,
+        settings: WordNetSettings,
+        pipeline: TextPipeline,
+        windows: Windows,
+        vectors: Vectors | None,
     ) -> "WordFeatures":
         tokens = windows.tokens
         counts = np.bincount(tokens.word_ids, minlength=len(tokens.words))
         by_use = [tokens.words[word] for word in np.argsort(-counts, kind="stable")]
         bare = [word.removeprefix(CONTEXT_MARK) for word in by_use]
-        vectors = open_vectors(settings.vectors, bare, settings.vectors_megabytes)
+        vectors = vectors or open_vectors(settings.vectors, bare, settings.vectors_megabytes)
         tfidf, trained_words = None, []
         if isinstance(settings, PacSettings) and settings.source == "tfidf":
             tfidf = Tfidf.fit(tokens, settings.tfidf_features, settings.tfidf_bigrams)

@@ -14,7 +14,13 @@ from heedful.features.windows import cut_windows
 from heedful.records import Head
 from heedful.runtime.engine import Reading, on_whole_text
 from heedful.runtime.fast_kernel import FIRST, JOININGS, Tables, Words, Workspace, score_texts
-from heedful.runtime.fast_tables import NETWORK_FILE, category_tables, ngram_table, tabulate
+from heedful.runtime.fast_tables import (
+    NETWORK_FILE,
+    aligned_zeros,
+    tabulate,
+    tabulate_categories,
+    tabulate_ngrams,
+)
 from heedful.runtime.network_kernel import Window
 from heedful.runtime.ngram_weights import NgramWeights
 from heedful.runtime.word_cache_kernel import FIRST_SUM, WordCache
@@ -45,11 +51,9 @@ class FastEngine:
             book=features.vocabulary.book,
             terms=self.pipeline.lexicon.terms,
             net=tabulate(settings, features, bundle.arrays(NETWORK_FILE)),
-            ngrams=ngram_table(wide),
-            ngram_labels=wide.columns(),
-            ngram_bias=wide.bias,
+            wide=tabulate_ngrams(wide),
+            categories=tabulate_categories(features),
             rivals=rivals,
-            **category_tables(features),
         )
         self._idle: list[Workspace] = []  # a list's pop and append are atomic
 
@@ -151,18 +155,21 @@ class FastEngine:
             return self._idle.pop()
         except IndexError:
             pass
-        net, entry_bytes = self._tables.net, 4 * (FIRST_SUM + 2 * self._tables.ngrams.shape[1])
+        net, entry_bytes = self._tables.net, 4 * (FIRST_SUM + 2 * self._tables.wide.table.shape[1])
         columns = -(-entry_bytes // 64) * 8  # whole cache lines
         entries = 1 << (_CACHE_BYTES // (8 * columns)).bit_length() - 1
-        cache = WordCache(*_views(entries, columns), buckets=np.empty(MOST_GRAMS, np.uint32))
+        cache = WordCache(
+            *_views(entries, columns),
+            buckets=np.empty(max(MOST_GRAMS, 3 * self._settings.window + 4), np.uint32),
+        )
         pieces, channels = MOST_PIECES * self._settings.window, net.marks.shape[1]
         window = Window(
             pieces=np.empty(pieces + 2, np.uint32),
             marks=np.empty(pieces, np.uint32),
             hits=np.empty(pieces, np.uint64),
-            states=np.empty((pieces, channels), np.int16),
-            highest=np.empty(channels, np.int16),
-            pooled=np.empty(2 * channels, np.float32),
+            states=aligned_zeros((pieces, channels), np.int16),
+            highest=aligned_zeros((1, channels), np.int16)[0],
+            pooled=aligned_zeros((1, 2 * channels), np.float32)[0],
             weights=np.empty(len(net.category_bias), np.float32),
             gate=np.empty(len(net.gate_bias), np.float32),
         )
@@ -172,16 +179,11 @@ class FastEngine:
         tokens = byte_count + 1
         keys = np.empty((2, tokens), np.uint64)
         words = Words(*_views(tokens, cache.keys.shape[1]), *keys, np.empty(tokens, np.int32))
-        totals = np.empty(2 * self._tables.ngrams.shape[1], np.float32)
         logits = np.zeros((2, len(self._tables.rivals)), np.float32)
-        return Workspace(
-            cache, scratch_for(byte_count), word_scratch(), words, window, totals, logits
-        )
+        return Workspace(cache, scratch_for(byte_count), word_scratch(), words, window, logits)
 
 
 def _views(rows: int, columns: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Zeroed rows that start on a cache line, seen as 64-bit, 16-bit and floating-point numbers."""
-    memory = np.zeros(rows * columns + 8, np.uint64)
-    skip = -memory.ctypes.data % 64 // 8
-    keys = memory[skip : skip + rows * columns].reshape(rows, columns)
+    """Zeroed rows, seen as 64-bit, 16-bit and floating-point numbers."""
+    keys = aligned_zeros((rows, columns), np.uint64)
     return keys, keys.view(np.uint16), keys.view(np.float32)

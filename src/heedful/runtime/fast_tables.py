@@ -7,8 +7,10 @@ import numpy as np
 from heedful.config import FastSettings
 from heedful.features.ngram_kernel import BUCKETS
 from heedful.features.piece_batches import PieceFeatures
+from heedful.runtime.fast_kernel import Categories, Wide
 from heedful.runtime.network_kernel import Network
 from heedful.runtime.ngram_weights import NgramWeights
+from heedful.runtime.vector_kernel import LINE_BYTES
 from heedful.text.scan_kernel import KINDS, MENTION
 
 NETWORK_FILE = "network.safetensors"
@@ -30,7 +32,7 @@ def tabulate(
         weights["trunk.hidden.weight"].T,
         weights["trunk.window.weight"].T / np.tile(step, 3),
     )
-    roles = np.zeros((len(vocabulary) + 1, 3 * channels), np.int16)  # the last is past an edge
+    roles = aligned_zeros((len(vocabulary) + 1, 3 * channels), np.int16)  # the last is past an edge
     for start in range(0, len(vocabulary), _PIECES_AT_ONCE):
         part = slice(start, min(start + _PIECES_AT_ONCE, len(vocabulary)))
         states = vocabulary.vectors(part) @ hidden + weights["trunk.hidden.bias"]
@@ -41,7 +43,7 @@ def tabulate(
     for of_contexts in (towers, tower_bias):
         of_contexts[1:-1] += of_contexts[0]
     return Network(
-        roles=roles,
+        roles=roles.reshape(-1, 3, channels),
         marks=as_integers(marks.reshape(-1, channels)),
         lexicon_marks=as_integers(weights["trunk.lexicon_vectors"]),
         category_weights=weights["trunk.category_weights"]
@@ -57,19 +59,26 @@ def tabulate(
     )
 
 
-def ngram_table(wide: NgramWeights) -> np.ndarray:
+def aligned_zeros(shape: tuple[int, int], dtype: type) -> np.ndarray:
+    """Starts on a cache line, so that each row touches as few as it can."""
+    size = shape[0] * shape[1] * np.dtype(dtype).itemsize
+    memory = np.zeros(size + LINE_BYTES, np.uint8)
+    skip = -memory.ctypes.data % LINE_BYTES
+    return memory[skip : skip + size].view(dtype).reshape(shape)
+
+
+def tabulate_ngrams(wide: NgramWeights) -> Wide:
     """For each bucket, its part in the squared length, and then in each logit."""
     idf = wide.bucket_idf.astype(np.float32)[:, None]
     table = np.zeros((BUCKETS, 1 + wide.weights.shape[1]), np.float32)
     table[wide.buckets] = np.hstack([idf**2, idf * wide.weights])
-    return table
+    return Wide(table, wide.columns(), wide.bias)
 
 
-def category_tables(features: PieceFeatures) -> dict[str, np.ndarray]:
-    """The category of each piece, of each kind of token that has one, and of each lexicon class."""
+def tabulate_categories(features: PieceFeatures) -> Categories:
     numbers, vocabulary = features.category_numbers, features.vocabulary
-    return {
-        "of_pieces": numbers(vocabulary.tag_names)[vocabulary.piece_tags],
-        "of_kinds": numbers([name if kind >= MENTION else "" for kind, name in enumerate(KINDS)]),
-        "of_lexicon": numbers(features.pipeline.lexicon.categories),
-    }
+    return Categories(
+        of_pieces=numbers(vocabulary.tag_names)[vocabulary.piece_tags],
+        of_kinds=numbers([name if kind >= MENTION else "" for kind, name in enumerate(KINDS)]),
+        of_lexicon=numbers(features.pipeline.lexicon.categories),
+    )

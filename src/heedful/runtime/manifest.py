@@ -35,22 +35,27 @@ class Manifest:
         )
 
     def to_json(self) -> dict[str, Any]:
-        settings = self.settings.model_dump(mode="json")
-        # A model is shared, and where its files lay on one machine is nobody else's business.
-        for key in {"lexicon", "aux"} & settings.keys():
-            settings[key] = [PurePath(path).name for path in settings[key]]
-        for key in {"vectors", "start_from", "teacher", "encoder"} & settings.keys():
-            if settings[key] and PurePath(settings[key].removeprefix("spacy:")).is_absolute():
-                settings[key] = PurePath(settings[key]).name
         pairs = zip(self.heads, self.rules, strict=True)
         return {
             "heedful": __version__,
             "text_pipeline": VERSION,
             "columns": asdict(self.columns),
             "heads": [{**asdict(head), "rule": asdict(rule)} for head, rule in pairs],
-            "settings": settings,
+            "settings": portable(self.settings),
             "training": self.training,
         }
+
+
+def portable(settings: Settings) -> dict[str, Any]:
+    """As JSON. Models and runs are shared, so files go by their names and not their folders."""
+    values = settings.model_dump(mode="json")
+    for key in {"lexicon", "aux"} & values.keys():
+        values[key] = [PurePath(path).name for path in values[key]]
+    for key in {"vectors", "start_from", "tagger"} & values.keys():
+        scheme = "spacy:" if str(values[key]).startswith("spacy:") else ""
+        if values[key] and (path := PurePath(values[key].removeprefix(scheme))).is_absolute():
+            values[key] = scheme + path.name
+    return values
 
 
 def _with_tuples(values: dict[str, Any]) -> dict[str, Any]:

@@ -4,11 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heedful.compiling import vectorised
+from heedful.compiling import helper, vectorised
+from heedful.runtime.vector_kernel import LANES, add_scaled, rectify_sum
+
+EXPERTS = 4
 
 
 class Network(NamedTuple):
-    roles: np.ndarray  # [pieces + 1, 3 H] what a piece adds as left, centre and right
+    roles: np.ndarray  # [pieces + 1, 3, H] what a piece adds as left, centre and right
     marks: np.ndarray  # [3 categories, H] by category and case
     lexicon_marks: np.ndarray  # [classes, H]
     category_weights: np.ndarray  # [categories, H]
@@ -35,72 +38,66 @@ class Window(NamedTuple):
 
 
 @vectorised
-def _dot(first: np.ndarray, second: np.ndarray) -> np.float32:
+def _dot(first: np.ndarray, second: np.ndarray, length: int) -> np.float32:
     total = np.float32(0)
-    for at in range(len(first)):
+    for at in range(length):
         total += first[at] * second[at]
     return total
+
+
+@helper
+def _mark_lexicon(net: Network, mark: np.ndarray, hits: np.uint64, marked: np.ndarray) -> None:
+    for channel in range(LANES):
+        marked[channel] = mark[channel]
+    for hit in range(len(net.lexicon_marks)):
+        if (hits >> np.uint64(hit)) & np.uint64(1):
+            for channel in range(LANES):
+                marked[channel] += net.lexicon_marks[hit, channel]
 
 
 @vectorised
 def run_network(net: Network, window: Window, length: int, tower: int, logits: np.ndarray) -> None:
     highest, pooled, weights, gate = window.highest, window.pooled, window.weights, window.gate
-    channels = len(highest)
-    for channel in range(channels):
+    for channel in range(LANES):
         highest[channel] = 0
     for at in range(length):
-        left = net.roles[window.pieces[at]]
-        centre = net.roles[window.pieces[at + 1], channels:]
-        right = net.roles[window.pieces[at + 2], 2 * channels :]
-        state, mark, hits = window.states[at], net.marks[window.marks[at]], window.hits[at]
-        if hits:
-            for channel in range(channels):
-                state[channel] = mark[channel]
-            for hit in range(len(net.lexicon_marks)):
-                if (hits >> np.uint64(hit)) & np.uint64(1):
-                    for channel in range(channels):
-                        state[channel] += net.lexicon_marks[hit, channel]
+        state, mark = window.states[at], net.marks[window.marks[at]]
+        if window.hits[at]:
+            _mark_lexicon(net, mark, window.hits[at], state)
             mark = state
-        for channel in range(channels):
-            total = np.int16(left[channel] + centre[channel] + right[channel] + mark[channel])
-            state[channel] = value = max(total, np.int16(0))
-            highest[channel] = max(highest[channel], value)
+        left, centre = net.roles[window.pieces[at], 0], net.roles[window.pieces[at + 1], 1]
+        rectify_sum(state, highest, left, centre, net.roles[window.pieces[at + 2], 2], mark)
 
-    summary, weighted = pooled[:channels], pooled[channels:]
-    for channel in range(channels):
-        summary[channel], weighted[channel] = highest[channel], 0
+    for channel in range(LANES):
+        pooled[channel], pooled[LANES + channel] = highest[channel], 0
     for category in range(len(weights)):
         weights[category] = -1
+    weighted, shrink = pooled[LANES:], np.float32(1 / np.sqrt(length))
     for at in range(length):
-        category, state = window.marks[at] // np.uint32(3), window.states[at]
+        category = window.marks[at] // np.uint32(3)
         if weights[category] < 0:
-            score = _dot(net.category_weights[category], summary) + net.category_bias[category]
+            score = (
+                _dot(net.category_weights[category], pooled, LANES) + net.category_bias[category]
+            )
             weights[category] = min(max(0.2 * score + 0.5, 0), 1)
-        weight = weights[category]
-        for channel in range(channels):
-            weighted[channel] += weight * np.float32(state[channel])
-    shrink = np.float32(1 / np.sqrt(length))
-    for channel in range(channels):
-        weighted[channel] *= shrink
-    for at in range(len(pooled)):
+        add_scaled(weighted, window.states[at], weights[category] * shrink)
+    for at in range(2 * LANES):
         pooled[at] = pooled[at] * net.scale[at] - net.shift[at]
 
-    experts, top, total_gate = len(gate), np.float32(-1e30), np.float32(0)
-    for expert in range(experts):
-        gate[expert] = _dot(net.gates[expert], pooled) + net.gate_bias[expert]
+    top, total = np.float32(-1e30), np.float32(0)
+    for expert in range(EXPERTS):
+        gate[expert] = _dot(net.gates[expert], pooled, 2 * LANES) + net.gate_bias[expert]
         top = max(top, gate[expert])
-    for expert in range(experts):
+    for expert in range(EXPERTS):
         gate[expert] = np.exp(gate[expert] - top)
-        total_gate += gate[expert]
-    for expert in range(experts):
-        gate[expert] /= total_gate
-    size = channels // experts
-    for part in range(2 * experts):
-        own, factor = (
-            pooled[part * size : (part + 1) * size],
-            np.float32(experts) * gate[part % experts],
-        )
-        for at in range(size):
-            own[at] *= factor
+        total += gate[expert]
+    for expert in range(EXPERTS):
+        gate[expert] /= total
+    for part in range(2 * EXPERTS):
+        factor = np.float32(EXPERTS) * gate[part % EXPERTS]
+        for at in range(LANES // EXPERTS):
+            pooled[part * (LANES // EXPERTS) + at] *= factor
     for label in range(len(logits)):
-        logits[label] = _dot(net.towers[tower, label], pooled) + net.tower_bias[tower, label]
+        logits[label] = (
+            _dot(net.towers[tower, label], pooled, 2 * LANES) + net.tower_bias[tower, label]
+        )

@@ -10,6 +10,7 @@ import numpy as np
 
 from heedful.compiling import helper, inlined
 from heedful.features.ngram_kernel import character_buckets, word_bucket
+from heedful.runtime.vector_kernel import prefetch
 from heedful.text.hash_kernel import key_of
 from heedful.text.spelling_kernel import (
     MOST_PIECES,
@@ -30,13 +31,21 @@ class WordCache(NamedTuple):
     keys: np.ndarray
     numbers: np.ndarray
     sums: np.ndarray
-    buckets: np.ndarray  # room for one word's character n-grams
+    buckets: np.ndarray  # room for the n-grams of one word, or of one window
 
 
 @inlined
 def first_way(cache: WordCache, key: np.uint64) -> int:
     """A word may be in this entry or the next."""
     return np.int64(key & np.uint64(len(cache.keys) - 2))
+
+
+@inlined
+def sum_of(ngrams: np.ndarray, buckets: np.ndarray, count: int, column: int) -> np.float32:
+    total = np.float32(0)
+    for gram in range(count):
+        total += ngrams[buckets[gram], np.uint64(column)]
+    return total
 
 
 @helper
@@ -61,15 +70,14 @@ def fill_entry(
     cache.keys[entry, LEXICON_KEY] = key_of(work.plain, 1, length) if hashtag else plain_key
 
     width, grams = ngrams.shape[1], character_buckets(work.plain, 0, length, cache.buckets)
-    for column in range(width):
-        total = np.float32(0)
-        for gram in range(grams):
-            total += ngrams[cache.buckets[gram], column]
-        cache.sums[entry, FIRST_SUM + column] = ngrams[word_bucket(plain_key), column]
-        cache.sums[entry, FIRST_SUM + width + column] = total
-
+    for gram in range(grams):  # they arrive while the pieces are being found
+        prefetch(ngrams[cache.buckets[gram]], 0)
+    prefetch(ngrams[word_bucket(plain_key)], 0)
     count = find_pieces(book, work, length)
     for piece in range(count):
         cache.numbers[entry, FIRST_PIECE + piece] = work.pieces[piece]
+    for column in range(width):
+        cache.sums[entry, FIRST_SUM + column] = ngrams[word_bucket(plain_key), column]
+        cache.sums[entry, FIRST_SUM + width + column] = sum_of(ngrams, cache.buckets, grams, column)
     cache.numbers[entry, PIECE_COUNT], cache.numbers[entry, USES] = count, 0
     return entry

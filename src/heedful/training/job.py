@@ -32,11 +32,7 @@ def train(
     progress: Progress = quietly,
 ) -> tuple[Bundle, TrainingSummary]:
     """`with_ngram` also trains that baseline, on the same rows."""
-    if dev is not None:
-        for field in ("contexts", "categories"):
-            if (getattr(dev.inputs, field) is None) != (getattr(corpus.inputs, field) is None):
-                raise HeedfulError(f"The training rows and the dev rows need {field} alike.")
-    elif not uses_folds(settings, corpus, None):
+    if dev is None and not uses_folds(settings, corpus, None):
         corpus, dev = split_off_dev(settings, corpus)
         settings = settings.model_copy(
             update={"min_dev_rows": min(settings.min_dev_rows, len(dev))}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from heedful.config import Settings
 from heedful.data.columns import Columns, find_columns
@@ -10,6 +11,7 @@ from heedful.data.corpus import Corpus, corpus_from_table
 from heedful.data.lexicon_file import read_lexicon
 from heedful.data.reader import read_table
 from heedful.errors import HeedfulError
+from heedful.features.vectors import Vectors
 from heedful.text.lexicon import Entries
 
 
@@ -17,6 +19,8 @@ from heedful.text.lexicon import Entries
 class Knowledge:
     lexicon: Entries = ()
     aux: Sequence[Corpus] = ()
+    vectors: Vectors | None = None  # if they were opened already
+    tags: Literal["true", "shuffled", "none"] = "true"  # the others are controls, never saved
 
     @classmethod
     def read(cls, settings: Settings, columns: Columns) -> "Knowledge":

@@ -1,15 +1,19 @@
 """What every kind of model does while it learns."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from importlib import import_module
+from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from heedful.bundle import Bundle
-from heedful.config import MODELS, Settings
+from heedful.config import MODELS, NetSettings, Settings
 from heedful.data.corpus import Corpus, Inputs, head_slices
 from heedful.errors import needs_extra
-from heedful.text.pipeline import TextPipeline
+from heedful.text.pipeline import Annotated, TextPipeline
 from heedful.training.knowledge import Knowledge
 
 Progress = Callable[[str, float], None]  # what is being done, and how much of it is
@@ -38,6 +42,8 @@ class Learner:
         own_tags = corpus.inputs.categories is not None
         self.settings, self.corpus = settings, corpus
         self.pipeline = TextPipeline(settings, knowledge.lexicon, own_tags=own_tags)
+        if knowledge.tags != "true":
+            self.pipeline = _WithoutTrueTags(settings, knowledge, own_tags=own_tags)
 
     def stages(self, progress: Progress) -> Iterator[None]:
         raise NotImplementedError
@@ -54,6 +60,38 @@ class Learner:
 
     def export(self, bundle: Bundle) -> None:
         raise NotImplementedError
+
+    def weights_seen(self, inputs: Inputs, probes: Sequence[str]) -> dict[str, Any]:
+        """What a network's own weights were on these rows, for a run's record."""
+        return {}
+
+
+class _WithoutTrueTags(TextPipeline):
+    def __init__(self, settings: Settings, knowledge: Knowledge, *, own_tags: bool) -> None:
+        super().__init__(settings, knowledge.lexicon, own_tags=own_tags)
+        self._shuffles, self._random = (
+            knowledge.tags == "shuffled",
+            np.random.default_rng(settings.seed),
+        )
+
+    def annotate(self, *arguments: Any) -> Annotated:  # type: ignore[override]
+        true = super().annotate(*arguments)
+        if self._shuffles:
+            return replace(true, categories=self._random.permutation(true.categories))
+        return replace(true, categories=np.full_like(true.categories, "word"))
+
+
+@contextmanager
+def on_one_thread(settings: Settings) -> Iterator[None]:
+    """Sums then add up in one order, so a run gives the same result on any worker."""
+    with ExitStack() as stack:
+        if isinstance(settings, NetSettings):
+            with needs_extra("train", f"Training {settings.model}"):
+                import torch
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(1)
+        stack.enter_context(threadpool_limits(1))
+        yield
 
 
 def new_learner(settings: Settings, corpus: Corpus, knowledge: Knowledge) -> Learner:

@@ -112,7 +112,7 @@ class NetLearner(Learner):
             windows = self.examples.windows
             lengths = np.diff(windows.tokens.bounds[windows.row_bounds])[order]
             # Noise mixes neighbouring lengths, and more so when there are few batches to learn from.
-            noise = self._random.normal(0, 0.1 + 2 / self._steps_per_epoch, len(order))
+            noise = self._random.normal(0, 0.03 + 2 / self._steps_per_epoch, len(order))
             order = order[np.argsort(np.log(lengths) + noise)]
         batches = [order[start : start + size] for start in range(0, len(order), size)]
         return [batches[index] for index in self._random.permutation(len(batches))]
@@ -179,5 +179,5 @@ def _pooled(tasks: Sequence[Inputs]) -> Inputs:
         texts=[text for task in tasks for text in task.texts],
         contexts=None if main.contexts is None else contexts,
         categories=main.categories and [tags for task in tasks for tags in task.categories or ()],
-        place=lambda row: places[row][0].place(places[row][1]),
+        describe=lambda row: places[row][0].place(places[row][1]),
     )

@@ -1,0 +1,1 @@
+"""Measures heedful beside its peers, and writes the figures in docs/."""

@@ -1,0 +1,64 @@
+"""The benchmark's rows."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+from sklearn.model_selection import train_test_split
+
+MAIN = ["irony", "subj", "stance", "sent", "davidson", "offensive", "edos"]
+APART = ["hateval"]  # its test rows contradict its training rows, so it stays out of the mean
+LANGUAGES = ["spanish", "arabic"]
+FEW_ROWS = 500
+
+
+@dataclass(frozen=True)
+class Task:
+    """Frames of `text`, `label` and perhaps `context`. With few rows, there is no dev set."""
+
+    train: pl.DataFrame
+    dev: pl.DataFrame | None
+    test: pl.DataFrame
+
+    def with_dev(self, seed: int) -> tuple[pl.DataFrame, pl.DataFrame]:
+        return (self.train, self.dev) if self.dev is not None else _split(self.train, 0.8, seed)
+
+
+def load_task(data: Path, name: str, rows: int | None = None, seed: int = 0) -> Task:
+    if name in LANGUAGES:
+        folder = data / f"raw/sentiment-{name}"
+        train, dev, test = (
+            pl.DataFrame(
+                {
+                    "text": _lines(folder / f"{s}_text.txt"),
+                    "label": _lines(folder / f"{s}_labels.txt"),
+                }
+            )
+            for s in ("train", "val", "test")
+        )
+    else:
+        train, dev, test = (
+            pl.read_csv(data / f"bench/{name}/{split}.csv.gz", infer_schema=False)
+            .fill_null("")
+            .rename({"target": "context"}, strict=False)
+            for split in ("train", "dev", "test")
+        )
+    return (
+        Task(train, dev, test) if rows is None else Task(_split(train, rows, seed)[0], None, test)
+    )
+
+
+def joined_texts(rows: pl.DataFrame) -> list[str]:
+    """For systems with one input: the context, if there is one, and then the text."""
+    return (rows["context"] + " : " + rows["text"] if "context" in rows else rows["text"]).to_list()
+
+
+def _lines(path: Path) -> list[str]:
+    return path.read_bytes().decode().removesuffix("\n").split("\n")
+
+
+def _split(rows: pl.DataFrame, size: float, seed: int) -> tuple[pl.DataFrame, pl.DataFrame]:
+    first, rest = train_test_split(
+        range(len(rows)), train_size=size, stratify=rows["label"], random_state=seed
+    )
+    return rows[first], rows[rest]

@@ -1,0 +1,62 @@
+"""The spelling tricks that people use to get past a filter. No model is trained on these."""
+
+import random
+import re
+from collections.abc import Callable, Sequence
+
+_WORD = re.compile(r"https?://\S+|[@#&]\w+|([A-Za-z]{4,})")  # links and tags are left alone
+_DIGITS = str.maketrans("aeiostAEIOST", "431057431057")
+_CYRILLIC = str.maketrans("aceiopxyACEOPX", "асеіорхуАСЕОРХ")
+
+
+def _inside(word: str, source: random.Random) -> int:
+    return source.randrange(1, len(word) - 1)
+
+
+def _some_letters(table: dict[int, int]) -> Callable[[str, random.Random], str]:
+    def replace(word: str, source: random.Random) -> str:
+        places = [at for at, letter in enumerate(word) if ord(letter) in table]
+        chosen = source.sample(places, (len(places) + 1) // 2)
+        return "".join(c.translate(table) if at in chosen else c for at, c in enumerate(word))
+
+    return replace
+
+
+def _stretched(word: str, source: random.Random) -> str:
+    at = _inside(word, source)
+    return word[:at] + word[at] * source.randint(2, 5) + word[at:]
+
+
+def _invisible(word: str, source: random.Random) -> str:
+    at = _inside(word, source)
+    return f"{word[:at]}\u200b{word[at:]}"
+
+
+def _swapped(word: str, source: random.Random) -> str:
+    at = _inside(word, source)
+    return word[:at] + word[at + 1] + word[at] + word[at + 2 :]
+
+
+def _starred(word: str, source: random.Random) -> str:
+    return word[0] + re.sub("[aeiou]", "*", word[1:-1], count=1) + word[-1]
+
+
+TRICKS: dict[str, Callable[[str, random.Random], str]] = {
+    "digits for letters": _some_letters(_DIGITS),
+    "spaced letters": lambda word, source: " ".join(word),
+    "stretched letters": _stretched,
+    "zero-width space": _invisible,
+    "Cyrillic letters": _some_letters(_CYRILLIC),
+    "swapped letters": _swapped,
+    "star for a vowel": _starred,
+}
+
+
+def disguise(texts: Sequence[str], trick: str, share: float = 0.5, seed: int = 0) -> list[str]:
+    """The texts with this share of their words of four or more letters disguised."""
+    source = random.Random(seed)
+
+    def one(found: re.Match[str]) -> str:
+        return TRICKS[trick](found[1], source) if found[1] and source.random() < share else found[0]
+
+    return [_WORD.sub(one, text) for text in texts]

@@ -1,0 +1,1 @@
+"""Repeated, paired runs: comparisons, searches, and the two papers."""

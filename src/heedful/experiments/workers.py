@@ -1,0 +1,76 @@
+"""Does runs here, in local processes, or on a Dask cluster, and yields each as it ends."""
+
+import multiprocessing
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice
+from typing import Any
+from uuid import uuid4
+
+from heedful.errors import HeedfulError, needs_extra
+
+Task = Callable[[], tuple[Any, ...]]  # makes a call's arguments, when its turn comes
+
+
+def results_of(
+    function: Callable[..., Any], tasks: Sequence[Task], *, workers: int, scheduler: str | None
+) -> Iterator[tuple[int, Any]]:
+    """Each task's number and result. Only a few tasks' arguments exist at once."""
+    if scheduler is None and min(workers, len(tasks)) <= 1:
+        yield from ((number, function(*task())) for number, task in enumerate(tasks))
+        return
+    with (
+        _on_cluster(scheduler) if scheduler else _in_processes(workers) as (submit, finished, room)
+    ):
+        waiting, running = iter(enumerate(tasks)), {}
+        while True:
+            for number, task in islice(waiting, max(room() - len(running), 0)):
+                running[submit(function, *task())] = number
+            if not running:
+                return
+            for future in finished(list(running)):
+                yield running.pop(future), future.result()
+
+
+@contextmanager
+def _in_processes(workers: int) -> Iterator[tuple[Any, Any, Callable[[], int]]]:
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
+    try:
+        yield (
+            pool.submit,
+            lambda futures: wait(futures, return_when=FIRST_COMPLETED).done,
+            lambda: workers,
+        )
+    except BrokenProcessPool:
+        raise HeedfulError(
+            "A worker process died, perhaps for lack of memory. Run the same command to resume, "
+            "with fewer --workers."
+        ) from None
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+@contextmanager
+def _on_cluster(address: str) -> Iterator[tuple[Any, Any, Callable[[], int]]]:
+    with needs_extra("cluster", "--scheduler"):
+        import distributed
+    try:
+        client = distributed.Client(address, timeout=20, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise HeedfulError(f"No Dask scheduler answers at {address}. Check the address.") from error
+
+    def submit(function: Callable[..., Any], *arguments: Any) -> Any:
+        # Arguments travel with the task, not ahead of it, so a dead worker takes nothing with it.
+        return client.submit(partial(function, *arguments), pure=False, key=f"heedful-{uuid4()}")
+
+    with client, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        yield (
+            submit,
+            lambda futures: [next(distributed.as_completed(futures, loop=client.loop))],
+            lambda: 2 * max(len(client.nthreads()), 1),
+        )

@@ -1,0 +1,1 @@
+"""Pages, plots and cards. They draw records, and know nothing of who made them."""

@@ -1,0 +1,70 @@
+"""A paper's results in Markdown, beside its published figures."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from heedful.evaluation.verdicts import METRIC_NAMES
+from heedful.records import PaperResults, PaperTask
+from heedful.report.markdown import table
+
+
+def paper_tables(results: PaperResults, figures: Sequence[str]) -> str:
+    parts = [
+        "# Results",
+        "Scores are in per cent: the mean and standard deviation over runs. **Ours** has its epoch "
+        "chosen on dev rows. **Best on test** is each run's best epoch on the test rows; it is not "
+        "an honest score, and is here to set beside published ones that were chosen that way.",
+    ]
+    if results.changes:
+        parts.append(f"Settings that differ from the recipe: `{results.changes}`.")
+    for task in results.tasks:
+        parts.append(f"## {task.name} ({task.rows:,} rows)")
+        metrics = dict.fromkeys([task.metric, *(m for own in task.published.values() for m in own)])
+        parts += [_scores(task, metric) for metric in metrics]
+        parts.append(_errors(task))
+    parts.append("## Claims")
+    for text, verdicts in results.claims.items():
+        lines = [f"- {name}: {verdict.sentence}" for name, verdict in verdicts.items()]
+        parts += [f"**{text}.**", "\n".join(lines) or "Its runs are not all here."]
+    parts += ["## Figures", *(f"![{name}]({name})" for name in figures)]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _mean(runs: Sequence[dict[str, Any]], kind: str, metric: str) -> str:
+    values = 100 * np.array([run[kind][metric] for run in runs])
+    return f"{values.mean():.1f}" + (f" ± {values.std(ddof=1):.1f}" if len(values) > 1 else "")
+
+
+def _scores(task: PaperTask, metric: str) -> str:
+    sources = {source: own[metric] for source, own in task.published.items() if metric in own}
+    rows = [
+        [name, str(len(runs)), _mean(runs, "scores", metric), _mean(runs, "best_on_test", metric)]
+        + [f"{own[name]:.1f}" if name in own else "" for own in sources.values()]
+        for name, runs in task.runs.items()
+    ]
+    rows.append(["majority", "", f"{100 * task.majority[metric]:.1f}", "", *[""] * len(sources)])
+    return table(
+        [
+            METRIC_NAMES[metric],
+            "Runs",
+            "Ours",
+            "Best on test",
+            *(f"Published: {s}" for s in sources),
+        ],
+        rows,
+    )
+
+
+def _errors(task: PaperTask) -> str:
+    names = {
+        key: METRIC_NAMES[key] for key in ("positive_precision", "positive_recall", "positive_f1")
+    }
+    names["false_positives_on_hits"] = "harmless rows with a lexicon hit, flagged"
+    if not names.keys() <= next(iter(task.runs.values()))[0]["scores"].keys():
+        return ""
+    rows = [
+        [name, *(_mean(runs, "scores", key) for key in names)] for name, runs in task.runs.items()
+    ]
+    return table(["Ours", *names.values()], rows)
