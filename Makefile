@@ -36,5 +36,5 @@ setup: .venv/has-dev
 	touch $@
 
 .venv/has-dev: .venv/has-torch pyproject.toml
-	$(PIP) -e ".[train,spacy,dev]"
+	$(PIP) -e ".[dev]"
 	touch $@

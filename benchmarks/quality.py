@@ -155,12 +155,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="*", help="run these systems, and no others")
+    parser.add_argument("--tasks", nargs="*", help="run these tasks, and no others")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     systems = {name: system for name, (system, _) in PEERS.items()} | ablations(arguments.data)
     for run in planned(arguments.data):
         done = {(old["system"], old["task"], old["rows"], old["seed"]) for old in stored("quality")}
-        if run not in done and (arguments.only is None or run[0] in arguments.only):
+        if (
+            run not in done
+            and (arguments.only is None or run[0] in arguments.only)
+            and run[1] in (arguments.tasks or [run[1]])
+        ):
             measure(arguments.data, systems[run[0]], run)
     write_tables(arguments.data)
 

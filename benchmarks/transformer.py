@@ -1,5 +1,6 @@
 """The transformer peer: plain fine-tuning with Hugging Face's classifier."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -26,8 +27,11 @@ class Transformer(System):
         model = AutoModelForSequenceClassification.from_pretrained(
             ENCODER, id2label=dict(enumerate(labels))
         )
-        ids = tokenizer(joined_texts(train), truncation=True, max_length=128)["input_ids"]
-        epochs, per_epoch = 4 if len(ids) < 5000 else 2 if len(ids) < 10_000 else 1, len(ids) // _BATCH_ROWS
+        ids = _encode(tokenizer, joined_texts(train))
+        epochs, per_epoch = (
+            3 if len(ids) < 5000 else 2 if len(ids) < 10_000 else 1,
+            len(ids) // _BATCH_ROWS,
+        )
         steps, random, best = epochs * per_epoch, np.random.default_rng(seed), -1.0
         optimiser = torch.optim.AdamW(model.parameters(), _LEARNING_RATE, fused=True)
         schedule = torch.optim.lr_scheduler.LambdaLR(
@@ -63,10 +67,16 @@ class Transformer(System):
         return lambda texts: _predict(tokenizer, model, texts)
 
 
+def _encode(tokenizer: Any, texts: Sequence[str]) -> list[list[int]]:
+    """Links are shortened, as is usual for tweets, since each would be a dozen random subwords."""
+    texts = [re.sub(r"https?://\S+", "http", text) for text in texts]
+    return tokenizer(texts, truncation=True, max_length=128)["input_ids"]
+
+
 def _predict(tokenizer: Any, model: Any, texts: Sequence[str]) -> list[str]:
     import torch
 
-    ids = tokenizer(texts, truncation=True, max_length=128)["input_ids"]
+    ids = _encode(tokenizer, texts)
     order, chosen = np.argsort(list(map(len, ids))), np.empty(len(ids), np.int64)
     with torch.inference_mode():
         for rows in np.array_split(order, len(order) // _BATCH_ROWS + 1):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-_JIGSAW_LABELS = {
+JIGSAW_LABELS = {
     "toxic": "toxicity",
     "severe_toxic": "severe_toxicity",
     "identity_hate": "identity_attack",
@@ -79,10 +79,10 @@ def _labelled_sets(data: Path) -> dict[str, pl.DataFrame]:
 
     abusive = pl.sum_horizontal("is_abuse.-1", "is_abuse.-2", "is_abuse.-3")
     return {
-        "jigsaw": _csv(derived / "jigsaw-wikipedia.csv.gz").rename(_JIGSAW_LABELS).drop("id"),
+        "jigsaw": _csv(derived / "jigsaw-wikipedia.csv.gz").rename(JIGSAW_LABELS).drop("id"),
         "civil": _csv(derived / "civil.csv.gz")
         .rename({"obscene": "profanity"})
-        .select("text", *_JIGSAW_LABELS.values()),
+        .select("text", *JIGSAW_LABELS.values()),
         "civil-spans": _csv(derived / "civil-spans.csv.gz").select(
             "text",
             toxicity=marked("span_any"),

@@ -6,12 +6,14 @@ os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 
 import csv
 import io
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 from toy import KIND, UNKIND, WORDS, easy_rows
 
 from heedful.cli import main
@@ -81,3 +83,28 @@ def run(capsysbinary, monkeypatch):
         return Ran(ending.value.code, out.decode(), err.decode())
 
     return run
+
+
+@pytest.fixture(scope="module")  # its event loop must end before other modules start theirs
+def browser():
+    program = (
+        os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    )
+    if not program:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            "Chromium is not on PATH or in CHROMIUM"
+        )
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def phone(browser):
+    """A narrow page, with the addresses that it asked for and the errors and dialogs that it raised."""
+    with browser.new_context(viewport={"width": 360, "height": 740}) as context:
+        page = context.new_page()
+        page.requested, page.troubles = [], []
+        page.on("request", lambda request: page.requested.append(request.url))
+        page.on("pageerror", lambda error: page.troubles.append(error))
+        page.on("dialog", lambda dialog: (page.troubles.append(dialog), dialog.dismiss()))
+        yield page

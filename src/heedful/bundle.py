@@ -17,7 +17,9 @@ from heedful.errors import HeedfulError, listing
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+CARD = "README.md"  # for people, who may edit it, so it has no hash
 ASSETS = Path(__file__).parent / "assets"
+BUILTIN = ASSETS / "builtin"
 _FILE_NAME = re.compile(r"\w[\w.-]*")
 
 
@@ -48,7 +50,8 @@ class Bundle:
         self.files.update({name: other.files[name] for name in names})
 
     @classmethod
-    def read(cls, folder: Path) -> "Bundle":
+    def read(cls, folder: Path, shared: Path | None = None) -> "Bundle":
+        """Files that the folder lacks may be in `shared`."""
         if not (folder / MANIFEST).is_file():
             cause = f"it has no {MANIFEST}" if folder.exists() else "it does not exist"
             raise HeedfulError(
@@ -66,11 +69,14 @@ class Bundle:
             raise _damaged(folder, f"{MANIFEST} was altered")
         bundle = cls()
         for name, expected in manifest.pop("files").items():
-            if not _FILE_NAME.fullmatch(name) or not (folder / name).is_file():
+            path = shared / name if shared and (shared / name).exists() else folder / name
+            if not _FILE_NAME.fullmatch(name) or not path.is_file():
                 raise _damaged(folder, f"{name} is missing")
-            bundle.files[name] = (folder / name).read_bytes()
+            bundle.files[name] = path.read_bytes()
             if hashlib.sha256(bundle.files[name]).hexdigest() != expected:
                 raise _damaged(folder, f"{name} was cut short or altered")
+        if (folder / CARD).is_file():
+            bundle.files[CARD] = (folder / CARD).read_bytes()
         bundle.manifest = manifest
         return bundle
 
@@ -78,6 +84,7 @@ class Bundle:
         check_destination(folder)
         folder = folder.resolve()
         hashes = {name: hashlib.sha256(data).hexdigest() for name, data in self.files.items()}
+        hashes.pop(CARD, None)
         manifest = {**self.manifest, "format": FORMAT, "files": dict(sorted(hashes.items()))}
         manifest["checksum"] = _checksum(manifest)
         files = {**self.files, MANIFEST: (json.dumps(manifest, indent=2) + "\n").encode()}
@@ -101,7 +108,13 @@ class Bundle:
 
 
 def open_model(name: str | os.PathLike[str]) -> Bundle:
-    return Bundle.read(Path(name))
+    """A folder, or builtin:NAME for a model inside the package."""
+    if not os.fspath(name).startswith("builtin:"):
+        return Bundle.read(Path(name))
+    offered = {f"builtin:{folder.name}": folder for folder in BUILTIN.iterdir()}
+    if os.fspath(name) not in offered:
+        raise HeedfulError(f"There is no model {name}. The package has {listing(offered)}.")
+    return Bundle.read(offered[os.fspath(name)], shared=ASSETS)
 
 
 def shipped(*names: str) -> Bundle:
@@ -118,7 +131,7 @@ def check_destination(folder: Path) -> None:
     if folder.resolve() == Path.cwd():
         raise HeedfulError("A model cannot replace the current folder. Name a new one.")
     manifest = _read_manifest(folder)
-    own = {MANIFEST, *manifest["files"], ".DS_Store", "Thumbs.db"} if manifest else set()
+    own = {MANIFEST, CARD, *manifest["files"], ".DS_Store", "Thumbs.db"} if manifest else set()
     others = sorted(path.name for path in folder.iterdir() if path.name not in own)
     if others:
         raise HeedfulError(

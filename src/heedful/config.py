@@ -110,6 +110,7 @@ class FastSettings(NetSettings):
     category_weights: bool = True
     ngrams: bool = True
     pretrained: bool = True
+    start_from: str | None = None
     min_dev_rows: CountOrZero = 500
     epochs: Count = 4
     patience: CountOrZero = 0
@@ -203,6 +204,7 @@ def read_config(path: Path) -> dict[str, Any]:
     for key in {"lexicon", "aux"} & values.keys():
         names = values[key] if isinstance(values[key], list) else [values[key]]
         values[key] = [str(path.parent / str(name)) for name in names]
-    if "vectors" in values and (path.parent / str(values["vectors"])).exists():
-        values["vectors"] = str(path.parent / values["vectors"])
+    for key in {"vectors", "start_from"} & values.keys():
+        if (beside := path.parent / str(values[key])).exists():
+            values[key] = str(beside)
     return values

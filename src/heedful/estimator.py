@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,8 +11,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from heedful.config import DEFAULT_MODEL, read_config, settings_from
-from heedful.data.columns import Columns
-from heedful.data.corpus import Corpus, labelled_corpus, new_corpus
 from heedful.data.in_memory import columns_of, corpus_from, corpus_like
 from heedful.errors import HeedfulError
 from heedful.model import Model
@@ -72,10 +71,14 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             raise HeedfulError("aux takes files and (X, y) pairs. Write aux=[(texts, labels)].")
         read = Knowledge.read(settings, columns)
         aux = [*read.aux, *(corpus_from(*pair) for pair in aux_pairs)]
-        bundle, _ = train(
-            corpus, settings, Knowledge([*read.lexicon, *entries], aux), columns, dev_corpus
+        trained = train(
+            corpus,
+            settings,
+            replace(read, lexicon=[*read.lexicon, *entries], aux=aux),
+            columns,
+            dev_corpus,
         )
-        self.model_ = Model(bundle)
+        self.model_ = Model(trained.bundle)
         classes = self.model_._label_arrays
         self.classes_ = classes[0] if len(classes) == 1 else classes
         return self
@@ -149,6 +152,6 @@ def _lexicons(value: Any) -> tuple[list[str], list[tuple[str, str]]]:
     endings = (".txt", ".csv", ".tsv", ".xlsx", ".gz", ".json")
     if isinstance(value, str | os.PathLike) or all(
         n.endswith(endings) or os.path.isfile(n) for n in names
-    ):  # noqa: PTH113
+    ):
         return names, []
     return [], [(term, "lexicon") for term in names]

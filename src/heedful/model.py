@@ -8,18 +8,17 @@ from typing import Any
 import numpy as np
 
 from heedful.bundle import Bundle, open_model
-from heedful.data.corpus import Inputs, warn_of_blanks
 from heedful.data.in_memory import inputs_from
 from heedful.errors import HeedfulError
 from heedful.explain.contributions import explain
 from heedful.records import Explanation, Label
-from heedful.runtime.scorer import Scorer
+from heedful.runtime.scorer import Doubts, Scorer
 
 
 def load(
     path: str | os.PathLike[str], *, threads: int | None = None, long_texts: str | None = None
 ) -> "Model":
-    """Opens a model folder.
+    """Opens a model folder, or "builtin:toxicity".
 
     `threads` defaults to every core. `long_texts` overrides how the windows of a long text are
     joined: by their "mean", or by the "worst", the one most surely positive.
@@ -65,6 +64,13 @@ class Model:
         columns = self._scorer.slices[self._scorer.head_index(head)]
         return self._probabilities(X)[:, columns]
 
+    def needs_review(self, X: Any, *, head: str | None = None) -> np.ndarray:
+        """Whether each text falls in the band that `heedful threshold` left to a person."""
+        index = self._scorer.head_index(head)
+        return self._scorer.rules[index].needs_review(
+            self.predict_proba(X, head=head), self._scorer.heads[index].positive
+        )
+
     def predict_heads(self, X: Any) -> dict[str, np.ndarray]:
         """Every head's probabilities, from one pass over the texts."""
         probabilities = self._probabilities(X)
@@ -91,9 +97,10 @@ class Model:
         self._scorer.bundle.write(Path(path))
 
     def _probabilities(self, X: Any) -> np.ndarray:
-        inputs: Inputs = inputs_from(X, self._scorer.columns)
-        warn_of_blanks(inputs.blank_count())
-        return self._scorer.probabilities(inputs)
+        doubts = Doubts()
+        probabilities = doubts.score(self._scorer, inputs_from(X, self._scorer.columns))
+        doubts.warn()
+        return probabilities
 
     @cached_property
     def _label_arrays(self) -> list[np.ndarray]:

@@ -4,6 +4,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 Label = str | int | float | bool
+METRIC_NAMES = {
+    "macro_f1": "macro-F1",
+    "accuracy": "accuracy",
+    "weighted_f1": "weighted F1",
+    "positive_precision": "positive precision",
+    "positive_recall": "positive recall",
+    "positive_f1": "positive F1",
+}
 
 
 @dataclass(frozen=True)
@@ -126,3 +134,111 @@ class PaperResults:
     tasks: list[PaperTask]
     claims: dict[str, dict[str, Verdict]]  # by the claim's text, then by task
     changes: dict[str, Any]  # settings that differ from the recipe's
+
+
+@dataclass(frozen=True)
+class Example:
+    place: str
+    row: int  # among its file's rows, from 1
+    text: str
+    label: str
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    severity: str  # "alarm", "warning" or "note"
+    title: str
+    remedy: str
+    count: int  # of the rows that it concerns
+    rows: list[Example]
+    cues: list[dict[str, Any]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Audit:
+    n: int
+    classes: dict[str, int]
+    findings: list[Finding]  # the gravest first
+    agreement: Estimate | None = None  # Krippendorff's alpha
+
+
+@dataclass(frozen=True)
+class Curves:
+    """One label against the rest."""
+
+    label: str
+    roc_auc: float
+    average_precision: float
+    roc: list[list[float]]  # false-positive rate, recall
+    precision_recall: list[list[float]]  # recall, precision
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Of the positive label's probability; with more labels, of the highest."""
+
+    error: float
+    brier: float
+    bins: list[list[float]]  # mean probability, share that came true, rows
+
+
+@dataclass(frozen=True)
+class GroupScores:
+    group: str
+    n: int
+    accuracy: Estimate
+    macro_f1: float
+    false_positive_rate: Estimate | None
+    recall: Estimate | None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    scores: Scores
+    majority: Scores
+    intervals: dict[str, Estimate]
+    verdict: str
+    curves: list[Curves]
+    calibration: Calibration
+    mistakes: list[Example]  # the most confident first
+    by: list[GroupScores]
+
+
+@dataclass(frozen=True)
+class Section:
+    """A titled table of results. Its floats are fractions."""
+
+    name: str
+    title: str
+    summary: str
+    columns: list[str]
+    rows: list[list[Any]]
+
+
+@dataclass(frozen=True)
+class GroupPrevalence:
+    n: int
+    sample: int
+    classes: dict[str, Estimate] | None  # None with too few coded rows
+    uncorrected: dict[str, float]  # the share that the model predicts
+
+
+@dataclass(frozen=True)
+class GroupGap:
+    group: str
+    against: str
+    classes: dict[str, Estimate]
+
+
+@dataclass(frozen=True)
+class Prevalence:
+    head: str
+    n: int
+    sample: int
+    classes: dict[str, Estimate]
+    uncorrected: dict[str, float]
+    sample_only: dict[str, Estimate]
+    groups: dict[str, GroupPrevalence]
+    differences: list[GroupGap]

@@ -13,7 +13,9 @@ from heedful.cli.console import note
 from heedful.errors import HeedfulError, HeedfulWarning
 from heedful.version import __version__
 
-_COMMANDS = ["train", "predict", "evaluate", "explain"]
+_COMMANDS = (
+    "train predict explain evaluate audit threshold prevalence compare tune reproduce serve".split()
+)
 
 app = typer.Typer(
     help="Train, test and serve explainable classifiers for short texts.",
@@ -25,6 +27,8 @@ app = typer.Typer(
 )
 for _name in _COMMANDS:
     app.command()(getattr(import_module(f"heedful.cli.{_name}"), _name))
+for _name in ("data", "feedback"):
+    app.add_typer(getattr(import_module(f"heedful.cli.{_name}"), _name), name=_name)
 
 
 @app.callback(invoke_without_command=True)

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from heedful.cli import options as o
-from heedful.cli.console import note, percent, print_json, print_table, progress_bar, say
+from heedful.cli.console import note, print_json, print_sections, progress_bar, say
 from heedful.errors import HeedfulError
 from heedful.records import Comparison
 
@@ -110,30 +110,8 @@ def _named(models: str) -> dict[str, str]:
 
 
 def _print(comparison: Comparison) -> None:
-    from heedful.evaluation.verdicts import METRIC_NAMES
+    from heedful.report.sections import of_comparison
 
     for verdict in comparison.verdicts:
         say(verdict.sentence)
-    say()
-    say(f"In per cent, from {comparison.design}.")
-    others = [name for name in comparison.systems[0].metrics if name != comparison.metric]
-    rows = [
-        [
-            s.name,
-            percent(s.score.estimate),
-            percent(s.spread),
-            f"{percent(s.score.low)} to {percent(s.score.high)}",
-            *(percent(s.metrics[name]) for name in others),
-        ]
-        for s in comparison.systems
-    ]
-    print_table(
-        [
-            "system",
-            METRIC_NAMES[comparison.metric],
-            "spread",
-            "95% interval",
-            *(METRIC_NAMES[name] for name in others),
-        ],
-        rows,
-    )
+    print_sections([of_comparison(comparison)])

@@ -4,9 +4,11 @@ import json
 import re
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
+
+from heedful.records import Section
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -48,25 +50,27 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
 
 
-def print_table(
-    header: Sequence[str], rows: Iterable[Sequence[object]], *, text_columns: int = 1
-) -> None:
-    """The first columns are text, and the rest are numbers."""
+def print_sections(sections: Iterable[Section]) -> None:
     from rich import box
     from rich.table import Table
 
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for column, name in enumerate(header):
-        table.add_column(
-            inert(name), justify="left" if column < text_columns else "right", overflow="fold"
-        )
-    for row in rows:
-        table.add_row(*map(inert, row))
-    console().print(table)
+    from heedful.report.sections import cell, text_columns
 
-
-def percent(fraction: float | None) -> str:
-    return "" if fraction is None else f"{100 * fraction:.1f}"
+    for section in sections:
+        say()
+        if caption := ". ".join(filter(None, (section.title, section.summary))):
+            say(caption)
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        used = [
+            at for at in range(len(section.columns)) if any(cell(row[at]) for row in section.rows)
+        ]
+        for at in used:
+            justify: Any = "left" if text_columns(section)[at] else "right"
+            table.add_column(inert(section.columns[at]), justify=justify, overflow="fold")
+        for row in section.rows:
+            table.add_row(*(inert(cell(row[at])) for at in used))
+        if used:
+            console().print(table)
 
 
 @contextmanager

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from heedful.cli.console import note, print_table
+from heedful.cli.console import note, say
 
 data = Typer(help="List and fetch the papers' data and the test suites.", no_args_is_help=True)
 
@@ -13,8 +13,9 @@ def list_sets() -> None:
     """Show every set, with its terms and credit."""
     from heedful.data.catalogue import catalogue
 
-    rows = [(entry.name, entry.about, entry.terms, entry.credit) for entry in catalogue().values()]
-    print_table(["name", "about", "terms", "credit"], rows, text_columns=4)
+    for entry in catalogue().values():
+        say(f"{entry.name}: {entry.about}")
+        say(f"    Terms: {entry.terms}. Credit: {entry.credit}.")
 
 
 @data.command()
@@ -32,8 +33,7 @@ def get(
 
     entry = data_set(name)
     note(f"{name}: {entry.about}. Terms: {entry.terms}. Credit: {entry.credit}.")
-    if output:
-        check_output(output, fetch(entry))
+    check_output(output, fetch(entry))
     table = load_public(name)
     write_tables([table], output)
     note(f"Wrote {len(table):,} rows.")

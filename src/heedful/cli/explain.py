@@ -1,10 +1,12 @@
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from heedful.cli import options as o
-from heedful.cli.console import console, inert, print_json, print_table, say
+from heedful.cli.console import console, inert, print_json, print_sections, say
+from heedful.errors import HeedfulError
 from heedful.records import Explanation
 
 # Orange and blue, which colour-blind readers can tell apart.
@@ -13,58 +15,85 @@ _FOR, _AGAINST = (230, 159, 0), (86, 180, 233)
 
 def explain(
     model: o.ModelPath,
-    text: Annotated[str, Argument(metavar="TEXT", help="The text to explain.")],
+    text: Annotated[str | None, Argument(metavar="TEXT", help="The text to explain.")] = None,
+    file: Annotated[
+        Path | None,
+        Option("--file", metavar="FILE", help="Give the view over these texts instead."),
+    ] = None,
+    rows: Annotated[int, Option(min=1, metavar="N", help="How many of them to sample.")] = 500,
     head: o.HeadName = None,
     label: Annotated[
         str | None, Option(help="The label to explain; by default, the predicted one.")
     ] = None,
     context: Annotated[
-        str | None, Option(metavar="TEXT", help="The second input, if the model takes one.")
+        str | None, Option(help="The second input; with --file, its column.")
     ] = None,
     categories: Annotated[
-        str | None, Option(metavar="TAGS", help="The tokens' tags, if the model takes them.")
+        str | None, Option(help="The tokens' tags; with --file, their column.")
     ] = None,
     long_texts: o.Joining = None,
     as_json: o.AsJson = False,
+    html: o.Html = None,
+    text_column: o.Text = None,
+    sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
+    file_format: o.Format = None,
 ) -> None:
-    """Show what each token of a text contributes to its prediction."""
-    from heedful.model import load
+    """Show what each token contributes to a prediction, in one text or over a file."""
+    from heedful.cli.loading import Source, scorer_from
+    from heedful.data.corpus import Inputs, inputs_from_table
+    from heedful.data.writer import check_output
+    from heedful.explain import contributions
 
-    loaded = load(model, long_texts=long_texts and str(long_texts))
-    explanation = loaded.explain(
-        text, context=context, categories=categories, head=head, label=label
-    )
+    if (text is None) == (file is None):
+        raise HeedfulError("Give a TEXT in quotes, or a --file of texts.")
+    check_output(html, [file, Path(model)])
+    scorer = scorer_from(model, None, long_texts)
+    if file:
+        source = Source.of(text_column, None, context, categories, sheet, encoding, file_format)
+        inputs = inputs_from_table(*source.table(file, scorer.columns, labelled=False))
+        sample = contributions.explain_sample(scorer, inputs, scorer.head_index(head), rows)
+        _show_overview([explanation for _, explanation in sample], as_json, html)
+    else:
+        contexts, tags = (None if value is None else [value] for value in (context, categories))
+        _show(
+            contributions.explain(scorer, Inputs([text or ""], contexts, tags), head, label),
+            as_json,
+            html,
+        )
+
+
+def _show(explanation: Explanation, as_json: bool, html: Path | None) -> None:
+    from heedful.report.sections import of_explanation
+
+    if html:
+        from heedful.report.pages import explanation_page, save_page
+
+        save_page(explanation_page(explanation), html)
     if as_json:
         print_json(asdict(explanation))
-    else:
-        _print(explanation)
-
-
-def _print(explanation: Explanation) -> None:
+        return
     say(f"Prediction: {explanation.prediction}")
     say(f"Probability of {explanation.label}: {explanation.probability:.3f}")
     say()
     _print_coloured(explanation)
-    say(f"Orange speaks for {explanation.label}, and blue against.")
-    say()
-    rows = [
-        (
-            t.text,
-            t.category,
-            ", ".join(t.lexicon),
-            "" if t.attention is None else f"{t.attention:.3f}",
-            f"{t.contribution:+.3f}",
-        )
-        for t in explanation.tokens
-    ]
-    print_table(["token", "category", "lexicon", "attention", "contribution"], rows, text_columns=3)
-    if explanation.category_weights:
-        weights = sorted(explanation.category_weights.items(), key=lambda item: -item[1])
-        say()
-        print_table(["category", "weight"], [(name, f"{weight:.3f}") for name, weight in weights])
-    if explanation.gate:
-        say()
-        say("Gate: " + ", ".join(f"expert {n} {g:.2f}" for n, g in enumerate(explanation.gate, 1)))
+    if console().is_terminal:
+        say(f"Orange speaks for {explanation.label}, and blue against.")
+    print_sections(of_explanation(explanation))
+
+
+def _show_overview(explanations: list[Explanation], as_json: bool, html: Path | None) -> None:
+    from heedful.explain.overview import overview
+
+    sections = overview(explanations)
+    if html:
+        from heedful.report.pages import overview_page, save_page
+
+        save_page(overview_page(sections, explanations), html)
+    if as_json:
+        print_json({section.name: asdict(section) for section in sections})
+    else:
+        print_sections(sections)
 
 
 def _print_coloured(explanation: Explanation) -> None:

@@ -49,13 +49,20 @@ class Source:
         names = [name for name in (*self.named.names, *remembered.names) if not name.isdecimal()]
         return replace(self.options, expected=tuple(names))
 
+    def read(self, path: Path, remembered: Columns | None = None) -> Table:
+        return read_table(path, self._options(remembered or Columns()))
+
+    def announced(self, table: Table, columns: Columns) -> Columns:
+        note(f"{table.source}: {counted(len(table), 'row')}; {columns}.")
+        return columns
+
     def table(
         self, path: Path, remembered: Columns | None = None, *, labelled: bool = True
     ) -> tuple[Table, Columns]:
-        table = read_table(path, self._options(remembered or Columns()))
-        columns = find_columns(table, self.named, remembered, labelled=labelled)
-        note(f"{table.source}: {counted(len(table), 'row')}; {columns}.")
-        return table, columns
+        table = self.read(path, remembered)
+        return table, self.announced(
+            table, find_columns(table, self.named, remembered, labelled=labelled)
+        )
 
     def chunks(self, path: Path, remembered: Columns) -> Iterator[tuple[Table, Columns]]:
         """Unlabelled rows, a part at a time."""

@@ -23,7 +23,7 @@ def _column(flag: str, holds: str) -> object:
     return Option(flag, metavar="COL", help=f"The column of {holds}.")
 
 
-ModelPath = Annotated[str, Argument(metavar="MODEL", help="A model folder.")]
+ModelPath = Annotated[str, Argument(metavar="MODEL", help="A model folder, or builtin:toxicity.")]
 DataFile = Annotated[
     Path,
     Argument(metavar="FILE", help="CSV, TSV, JSON, Parquet, xlsx or lines; - for standard input."),

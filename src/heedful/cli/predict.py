@@ -31,24 +31,23 @@ def predict(
 ) -> None:
     """Add a prediction and probabilities to every row of a table."""
     from heedful.cli.loading import Source, scorer_from
-    from heedful.data.corpus import inputs_from_table, warn_of_blanks
+    from heedful.data.corpus import inputs_from_table
     from heedful.data.table import Table
     from heedful.data.writer import check_output, write_tables
     from heedful.runtime.prediction_columns import with_predictions
+    from heedful.runtime.scorer import Doubts
 
-    if output:
-        check_output(output, [data, Path(model)])
+    check_output(output, [data, Path(model)])
     scorer = scorer_from(model, threads, long_texts)
     source = Source.of(text, None, context, categories, sheet, encoding, file_format)
 
     def scored() -> Iterator[Table]:
-        rows = blanks = 0
+        rows, doubts = 0, Doubts()
         with progress_bar() as progress:
             for table, columns in source.chunks(data, scorer.columns):
-                inputs = inputs_from_table(table, columns)
-                yield with_predictions(table, scorer, scorer.probabilities(inputs), prefix)
-                rows, blanks = rows + len(inputs), blanks + inputs.blank_count()
-                progress(f"{rows:,} rows", None)
-        warn_of_blanks(blanks)
+                probabilities = doubts.score(scorer, inputs_from_table(table, columns))
+                yield with_predictions(table, scorer, probabilities, prefix)
+                progress(f"{(rows := rows + len(table)):,} rows", None)
+        doubts.warn()
 
     write_tables(scored(), output, guard=guard_formulas)

@@ -4,8 +4,8 @@ from typing import Annotated
 from typer import Option
 
 from heedful.cli import options as o
-from heedful.cli.console import note, percent, print_table, progress_bar, say
-from heedful.records import TrainingSummary
+from heedful.cli.console import note, print_sections, progress_bar
+from heedful.errors import warn
 
 
 def train(
@@ -14,6 +14,9 @@ def train(
     model: o.ModelName = None,
     dev: o.Dev = None,
     seed: o.Seed = None,
+    start_from: Annotated[
+        str | None, Option("--from", metavar="MODEL", help="Adapt this fast model.")
+    ] = None,
     text: o.Text = None,
     label: o.Labels = None,
     context: o.Context = None,
@@ -24,43 +27,48 @@ def train(
     vectors: o.Vectors = None,
     tagger: o.Tagger = None,
     config: o.Config = None,
+    html: o.Html = None,
     sheet: o.Sheet = None,
     encoding: o.Encoding = None,
     file_format: o.Format = None,
 ) -> None:
     """Train a classifier on a table of labelled texts."""
+    from heedful.audit.job import audit
     from heedful.bundle import check_destination
     from heedful.cli.loading import Source, settings_with
+    from heedful.data.writer import check_output
+    from heedful.report.sections import of_training
     from heedful.training import job
     from heedful.training.knowledge import Knowledge
 
     check_destination(output)
+    check_output(html, [data, dev, config, output, *map(Path, [*(lexicon or ()), *(aux or ())])])
     settings = settings_with(
-        config, model=model, seed=seed, lexicon=lexicon, aux=aux, vectors=vectors, tagger=tagger
+        config,
+        model=model,
+        start_from=start_from,
+        seed=seed,
+        lexicon=lexicon,
+        aux=aux,
+        vectors=vectors,
+        tagger=tagger,
     )
     source = Source.of(text, label, context, categories, sheet, encoding, file_format)
     corpus, _, columns = source.corpus(data, positive)
     dev_corpus = source.corpus_for(dev, corpus.heads, columns)[0] if dev else None
     knowledge = Knowledge.read(settings, columns)
+    findings = audit(corpus, dev_corpus, quick=True).findings
+    for finding in findings:
+        if finding.severity != "note" and finding.kind != "blank":  # reading warned of blanks
+            warn(f"{finding.title} `heedful audit` has the rows and a remedy.")
     with progress_bar() as progress:
-        bundle, summary = job.train(
+        trained = job.train(
             corpus, settings, knowledge, columns, dev_corpus, with_ngram=True, progress=progress
         )
-    bundle.write(output)
-    note(f"Saved {summary.model} in {output}.")
-    _print_summary(summary)
+    trained.bundle.write(output)
+    note(f"Saved {settings.model} in {output}.")
+    if html:
+        from heedful.report.pages import save_page, training_page
 
-
-def _print_summary(summary: TrainingSummary) -> None:
-    say(f"Scores on {summary.scored_on}, in per cent. These rows also tuned the model.")
-    by_model = {**summary.baselines, summary.model: summary.scores}
-    rows = [
-        (
-            own[head].head,
-            model,
-            *map(percent, (own[head].macro_f1, own[head].accuracy, own[head].weighted_f1)),
-        )
-        for head in range(len(summary.scores))
-        for model, own in reversed(by_model.items())
-    ]
-    print_table(["head", "model", "macro-F1", "accuracy", "weighted F1"], rows, text_columns=2)
+        save_page(training_page(trained.summary, trained.evaluations(), findings), html)
+    print_sections([of_training(trained.summary)])

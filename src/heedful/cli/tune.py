@@ -3,8 +3,9 @@ from typing import Annotated
 from typer import Option
 
 from heedful.cli import options as o
-from heedful.cli.console import note, percent, print_table, progress_bar, say
+from heedful.cli.console import note, print_sections, progress_bar
 from heedful.errors import HeedfulError
+from heedful.records import Section
 
 
 def tune(
@@ -56,12 +57,17 @@ def tune(
         results = tuning.tune(
             corpus, dev_rows, settings, Knowledge.read(settings, columns), search, output, progress
         )
-    say(
-        f"The best of {len(results)} trials. These dev rows chose the winner, so its score is optimistic."
+    caption = "These dev rows chose the winner, so its score is optimistic."
+    rows = [[*(str(values[key]) for key in search.space), score] for score, values in results[:10]]
+    print_sections(
+        [
+            Section(
+                "trials",
+                f"The best of {len(results)} trials",
+                caption,
+                [*search.space, "dev macro-F1"],
+                rows,
+            )
+        ]
     )
-    rows = [
-        [percent(score), *(str(values[key]) for key in search.space)]
-        for score, values in results[:10]
-    ]
-    print_table(["dev macro-F1", *search.space], rows, text_columns=0)
     note(f"Train with: --config {output / 'best.toml'}")

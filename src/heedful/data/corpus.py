@@ -12,7 +12,7 @@ from heedful.data.columns import Columns
 from heedful.data.labels import head_from, targets_for
 from heedful.data.table import Table
 from heedful.errors import HeedfulError, counted, warn
-from heedful.records import Head, Label
+from heedful.records import Example, Head, Label
 
 
 def _position(row: int) -> str:
@@ -42,6 +42,10 @@ class Inputs:
 
     def place(self, row: int) -> str:
         return self.describe(row if self.rows is None else int(self.rows[row]))
+
+    def example(self, row: int, label: Label, note: str = "") -> Example:
+        number = row if self.rows is None else self.rows[row]
+        return Example(self.place(row), int(number) + 1, self.texts[row], str(label), note)
 
     def blank_count(self) -> int:
         return len(self) - sum(map(bool, map(str.strip, self.texts)))

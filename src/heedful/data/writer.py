@@ -21,13 +21,15 @@ _FORMULA = r"^([=+\-@\t\r])"
 _NUMBER = r"^[-+]?\d+(\.\d+)?$"
 
 
-def check_output(path: Path, inputs: Iterable[Path]) -> None:
+def check_output(path: Path | None, inputs: Iterable[Path | None]) -> None:
     """Refuses an output that would replace a folder, an input or part of one."""
+    if path is None:
+        return
     if path.is_dir():
         raise HeedfulError(f"{path} is a folder. Name a file to write.")
-    for source in inputs:
+    for source in filter(None, inputs):
         same = path.exists() and source.exists() and path.samefile(source)
-        if same or (source.is_dir() and source.resolve() in path.resolve().parents):
+        if same or source.resolve() in (path.resolve(), *path.resolve().parents):
             raise HeedfulError(
                 f"Writing {path} would change the input {source}. Choose another name."
             )

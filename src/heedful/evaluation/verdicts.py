@@ -8,17 +8,9 @@ from scipy import stats
 
 from heedful.evaluation.metrics import confusion_of, overall_metrics
 from heedful.evaluation.resampling import row_weights, weighted_confusions
-from heedful.records import Estimate, Head, SystemResult, Verdict
+from heedful.records import METRIC_NAMES, Estimate, Head, SystemResult, Verdict
 
 _LEVEL, _POWER = 0.05, 0.8
-METRIC_NAMES = {
-    "macro_f1": "macro-F1",
-    "accuracy": "accuracy",
-    "weighted_f1": "weighted F1",
-    "positive_precision": "positive precision",
-    "positive_recall": "positive recall",
-    "positive_f1": "positive F1",
-}
 
 
 @dataclass(frozen=True)

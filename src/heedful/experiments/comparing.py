@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from heedful.errors import HeedfulError, listing
-from heedful.evaluation.verdicts import METRIC_NAMES, judge
+from heedful.evaluation.verdicts import judge
 from heedful.experiments.design import Design, Split
 from heedful.experiments.prediction_file import read_predictions
 from heedful.experiments.runs import Job, run_job
 from heedful.experiments.store import Store
 from heedful.experiments.systems import Estimator, Predictions, System, Trained, ablations_of
 from heedful.experiments.workers import results_of
-from heedful.records import Comparison
+from heedful.records import METRIC_NAMES, Comparison
 from heedful.runtime.manifest import portable
 from heedful.training.learner import Progress, quietly
 

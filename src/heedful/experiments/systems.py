@@ -152,7 +152,9 @@ def ablations_of(system: Trained) -> list[Trained]:
             f"{system.name} {title}", changed, knowledge, control, system.name, system.choices
         )
 
-    variants = []
+    variants: list[Trained] = []
+    if known.parent:
+        return [variant("from scratch", replace(known, parent=None), start_from=None)]
     if isinstance(settings, PacSettings | FastSettings):
         variants.append(variant("without categories", replace(known, tags="none")))
         variants.append(variant("with shuffled tags", replace(known, tags="shuffled")))

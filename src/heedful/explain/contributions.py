@@ -1,6 +1,6 @@
 """Explains a text by measuring what each of its tokens contributes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from heedful.runtime.scorer import Scorer
 from heedful.text.tokens import Tokens
 
 _CHARACTERS_AT_ONCE = 1 << 20
+_SAMPLED_TOKENS = 500
 
 
 def explain(scorer: Scorer, one: Inputs, head_name: str | None, label: Label | None) -> Explanation:
@@ -25,7 +26,7 @@ def explain(scorer: Scorer, one: Inputs, head_name: str | None, label: Label | N
             f"The text has {length:,} tokens; the limit for explaining is "
             f"{limits.EXPLAINED_TOKENS:,}. Explain a part of it."
         )
-    probabilities, reading = scorer.probabilities(one), scorer.engine.read(one)
+    probabilities, reading = scorer.checked_probabilities(one), scorer.engine.read(one)
     predicted = int(scorer.choices(probabilities, head)[0])
     explained = predicted if label is None else index_of(scorer.heads[head], label)
     tokens, text = reading.text.tokens, one.texts[0]
@@ -90,3 +91,20 @@ def _without(one: Inputs, tokens: Tokens, removals: Sequence[Iterable[int]]) -> 
         categories.append(" ".join(np.delete(np.array(tags, object), removed)) if tags else "")
     contexts = None if one.contexts is None else [one.contexts[0]] * len(texts)
     return Inputs(texts, contexts, None if one.categories is None else categories)
+
+
+def explain_sample(
+    scorer: Scorer, inputs: Inputs, head: int, rows: int = 200
+) -> Iterator[tuple[Inputs, Explanation]]:
+    """A seeded random sample of the texts that have tokens, bar the very long."""
+    inputs, done = scorer.suited(inputs), 0
+    for row in np.random.default_rng(0).permutation(len(inputs)):
+        one = inputs.take([row])
+        if 0 < len(scorer.engine.pipeline.tokenise(one.texts).word_ids) <= _SAMPLED_TOKENS:
+            yield one, explain(scorer, one, scorer.heads[head].name, None)
+            if (done := done + 1) == rows:
+                return
+    if not done:
+        raise HeedfulError(
+            f"No text has from 1 to {_SAMPLED_TOKENS} tokens, so none can be explained."
+        )

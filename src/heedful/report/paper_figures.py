@@ -6,8 +6,7 @@ from itertools import pairwise
 import numpy as np
 from matplotlib.figure import Figure
 
-from heedful.evaluation.verdicts import METRIC_NAMES
-from heedful.records import PaperResults, PaperTask
+from heedful.records import METRIC_NAMES, PaperResults, PaperTask
 from heedful.report.plots import BLUE, ORANGE, new_figure
 
 _SA, _PAC = "sa-hidden", "pac-tfidf-hidden"

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from heedful.evaluation.verdicts import METRIC_NAMES
-from heedful.records import PaperResults, PaperTask
+from heedful.records import METRIC_NAMES, PaperResults, PaperTask
 from heedful.report.markdown import table
 
 

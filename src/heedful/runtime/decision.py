@@ -17,6 +17,7 @@ class Rule:
     scales: tuple[float, ...]  # one for each member
     bias: tuple[float, ...]
     thresholds: tuple[float, ...]  # add up to 1; the label furthest over its own wins
+    review: tuple[float, float] | None = None  # positive probabilities that are left to a person
 
     @classmethod
     def plain(cls, head: Head, members: int) -> "Rule":
@@ -28,6 +29,19 @@ class Rule:
             return (probabilities / self.thresholds).argmax(axis=1)
         flagged = probabilities[:, positive] >= self.thresholds[positive]
         return np.where(flagged, positive, 1 - positive)
+
+    def decide(self, probabilities: Sequence[float], positive: int | None) -> tuple[int, bool]:
+        """`choose` and `needs_review` for one row, without the cost of calling NumPy."""
+        if positive is None:
+            return max(
+                range(len(probabilities)), key=lambda at: probabilities[at] / self.thresholds[at]
+            ), False
+        own, (low, high) = probabilities[positive], self.review or (0, 0)
+        return positive if own >= self.thresholds[positive] else 1 - positive, low <= own < high
+
+    def needs_review(self, probabilities: np.ndarray, positive: int | None) -> np.ndarray:
+        low, high = self.review or (0, 0)
+        return (low <= probabilities[:, positive or 0]) & (probabilities[:, positive or 0] < high)
 
 
 class Calibrator:

@@ -7,6 +7,7 @@ import numpy as np
 from heedful.compiling import helper, inlined, kernel
 from heedful.features.ngram_kernel import EDGE, pair_bucket, word_bucket
 from heedful.runtime import word_cache_kernel as cached
+from heedful.runtime.language_kernel import is_foreign
 from heedful.runtime.network_kernel import Network, Window, run_network
 from heedful.runtime.vector_kernel import LANES, LINE_BYTES, copy_line, prefetch
 from heedful.runtime.word_cache_kernel import WordCache, fill_entry, first_way, sum_of
@@ -199,8 +200,9 @@ def score_texts(
     tables: Tables,
     work: Workspace,
     out: np.ndarray,
+    foreign: np.ndarray,
 ) -> int:
-    """Fills `out`, [texts, 2, labels]. Returns -1, or the first text whose tags do not fit it."""
+    """Fills `out`, [texts, 2, labels], and `foreign`. Returns -1, or the first text whose tags do not fit it."""
     characters, book, terms, categories, net, wide, rivals = tables
     cache, scratch, word, words, window, logits = work
     own_tags = len(tag_bounds) > 0
@@ -214,6 +216,7 @@ def score_texts(
                 scratch.tokens[0, column] = 0
         _read_words(book, wide.table, cache, scratch, word, words, max(count, 1))
         _categorise(categories, terms, scratch.tokens, words, max(count, 1))
+        foreign[text] = is_foreign(scratch.tokens, scratch.letters, words.numbers, count)
         for token in range(count if own_tags else 0):
             words.categories[token] = tags[tag_bounds[text] + token]
         if count == 0:

@@ -39,9 +39,6 @@ def tabulate(
         np.rint(np.maximum(states, 0, out=states) @ window, out=roles[part], casting="unsafe")
 
     marks = weights["trunk.category_vectors"][:, None] + weights["trunk.case_vectors"]
-    towers, tower_bias = weights["towers"].copy(), weights["tower_bias"].copy()
-    for of_contexts in (towers, tower_bias):
-        of_contexts[1:-1] += of_contexts[0]
     return Network(
         roles=roles.reshape(-1, 3, channels),
         marks=as_integers(marks.reshape(-1, channels)),
@@ -54,9 +51,16 @@ def tabulate(
         shift=(weights["centre"] / weights["spread"]).ravel(),
         gates=weights["gates"] * np.float32(settings.gate),
         gate_bias=weights["gate_bias"] * np.float32(settings.gate),
-        towers=towers,
-        tower_bias=tower_bias,
+        **whole_towers(weights),
     )
+
+
+def whole_towers(weights: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """A common context's tower is stored as a change to the first."""
+    towers = {name: weights[name].copy() for name in ("towers", "tower_bias")}
+    for stacked in towers.values():
+        stacked[1:-1] += stacked[0]
+    return towers
 
 
 def aligned_zeros(shape: tuple[int, int], dtype: type) -> np.ndarray:

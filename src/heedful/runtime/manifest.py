@@ -4,13 +4,13 @@ from dataclasses import asdict, dataclass
 from pathlib import PurePath
 from typing import Any
 
-from heedful.version import __version__
 from heedful.config import Settings, settings_from
 from heedful.data.columns import Columns
 from heedful.errors import HeedfulError
 from heedful.records import Head
 from heedful.runtime.decision import Rule
 from heedful.text.pipeline import VERSION
+from heedful.version import __version__
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Manifest:
     heads: tuple[Head, ...]
     rules: tuple[Rule, ...]
     training: dict[str, Any]  # a TrainingSummary, for people to read
+    language: str | None = None  # "en" if texts in other languages are to be warned of
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Manifest":
@@ -32,6 +33,7 @@ class Manifest:
             rules=tuple(Rule(**_with_tuples(head.pop("rule"))) for head in heads),
             heads=tuple(Head(**head) for head in heads),
             training=stored["training"],
+            language=stored.get("language"),
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -42,6 +44,7 @@ class Manifest:
             "columns": asdict(self.columns),
             "heads": [{**asdict(head), "rule": asdict(rule)} for head, rule in pairs],
             "settings": portable(self.settings),
+            "language": self.language,
             "training": self.training,
         }
 

@@ -22,6 +22,9 @@ def with_predictions(table: Table, scorer: Scorer, probabilities: np.ndarray, pr
         else:
             named = zip(head.labels, shares, strict=True)
             added += [pl.Series(f"{prefix}p{of_head}_{label}", share) for label, share in named]
+        if scorer.rules[index].review:
+            uncertain = scorer.rules[index].needs_review(probabilities[:, columns], head.positive)
+            added.append(pl.Series(f"{prefix}review{of_head}", uncertain))
     names = [*table.frame.columns, *(column.name for column in added)]
     if clashes := sorted({column.name for column in added if names.count(column.name) > 1}):
         raise HeedfulError(

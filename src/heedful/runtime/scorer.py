@@ -1,14 +1,14 @@
 """A loaded model: texts in, probabilities and decisions out."""
 
 import os
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from heedful.bundle import Bundle
-from heedful.data.corpus import Inputs, head_slices
+from heedful.data.corpus import Inputs, head_slices, warn_of_blanks
 from heedful.data.header import plain_name
-from heedful.errors import HeedfulError, listing
+from heedful.errors import HeedfulError, counted, listing, warn
 from heedful.runtime.decision import Calibrator
 from heedful.runtime.engine import open_engine
 from heedful.runtime.manifest import Manifest
@@ -17,6 +17,32 @@ from heedful.runtime.manifest import Manifest
 def available_cores() -> int:
     affinity = getattr(os, "sched_getaffinity", None)
     return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+@dataclass
+class Doubts:
+    """Counts the texts whose scores mean little, over any number of chunks, to warn once."""
+
+    blanks: bool = True
+    blank_count: int = 0
+    foreign_count: int = 0
+    first_foreign: str = ""
+
+    def score(self, scorer: "Scorer", inputs: Inputs) -> np.ndarray:
+        probabilities, foreign = scorer.assess(inputs)
+        self.blank_count += inputs.blank_count() if self.blanks else 0
+        if found := np.count_nonzero(foreign):
+            self.foreign_count += int(found)
+            self.first_foreign = self.first_foreign or inputs.place(int(foreign.argmax()))
+        return probabilities
+
+    def warn(self) -> None:
+        warn_of_blanks(self.blank_count)
+        if self.foreign_count:
+            warn(
+                f"Found {counted(self.foreign_count, 'text')} plainly not in English, the model's only "
+                f"language (first: {self.first_foreign}). Do not trust their scores."
+            )
 
 
 class Scorer:
@@ -48,6 +74,14 @@ class Scorer:
             raise HeedfulError(f"This model has no head {name!r}. Its heads are {listing(names)}.")
         return list(map(plain_name, names)).index(plain_name(name))
 
+    def positive(self, head: int) -> int:
+        if (positive := self.heads[head].positive) is None:
+            raise HeedfulError(
+                f"This needs a head with two labels, and {self.heads[head].name!r} has "
+                f"{listing(self.heads[head].labels)}. Train on a column of one label against the rest."
+            )
+        return positive
+
     def suited(self, inputs: Inputs) -> Inputs:
         """The inputs that the model was trained with, and no others."""
         for field, column in (
@@ -69,6 +103,19 @@ class Scorer:
         if not len(inputs):
             return np.zeros((0, self.slices[-1].stop))
         return self._calibrate(self.engine.logits(self.suited(inputs)))
+
+    def assess(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
+        """The probabilities, and whether each text is plainly not in the model's language."""
+        if self.manifest.language is None or not len(inputs):
+            return self.probabilities(inputs), np.zeros(len(inputs), bool)
+        logits, foreign = self.engine.assess(self.suited(inputs))  # type: ignore[attr-defined]
+        return self._calibrate(logits), foreign
+
+    def checked_probabilities(self, inputs: Inputs) -> np.ndarray:
+        doubts = Doubts(blanks=False)
+        probabilities = doubts.score(self, inputs)
+        doubts.warn()
+        return probabilities
 
     def choices(self, probabilities: np.ndarray, head: int) -> np.ndarray:
         """The index of each row's label."""

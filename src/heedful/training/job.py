@@ -1,6 +1,6 @@
 """The whole of `train`: fit, compare with the baselines, export, and check the export."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
@@ -8,9 +8,11 @@ from heedful.bundle import Bundle
 from heedful.config import Settings, settings_from
 from heedful.data.columns import Columns
 from heedful.data.corpus import Corpus, head_slices
-from heedful.errors import HeedfulError, counted, warn
+from heedful.errors import counted, warn
+from heedful.evaluation.evidence import evaluate_heads
 from heedful.evaluation.metrics import hard_labels, score_majority
-from heedful.records import Scores, TrainingSummary
+from heedful.records import Evaluation, Scores, TrainingSummary
+from heedful.report.card import with_card
 from heedful.runtime.decision import Calibrator
 from heedful.runtime.manifest import Manifest
 from heedful.runtime.scorer import Scorer
@@ -19,6 +21,20 @@ from heedful.training.knowledge import Knowledge
 from heedful.training.learner import Progress, quietly
 
 _CHECKED_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class Trained:
+    bundle: Bundle
+    summary: TrainingSummary
+    fitted: Fitted
+
+    def evaluations(self) -> list[Evaluation]:
+        """On the rows that the summary's scores are from."""
+        logits, fitted = self.fitted.held_out_logits, self.fitted
+        return evaluate_heads(
+            fitted.held_out, Calibrator(fitted.rules)(logits), fitted.choices(logits)
+        )
 
 
 def train(
@@ -30,7 +46,7 @@ def train(
     *,
     with_ngram: bool = False,
     progress: Progress = quietly,
-) -> tuple[Bundle, TrainingSummary]:
+) -> Trained:
     """`with_ngram` also trains that baseline, on the same rows."""
     if dev is None and not uses_folds(settings, corpus, None):
         corpus, dev = split_off_dev(settings, corpus)
@@ -56,12 +72,17 @@ def train(
     _warn_of_losses(summary.model, summary.scores, baselines)
 
     progress("saving", 1)
-    bundle, manifest = Bundle(), Manifest(settings, columns, corpus.heads, fitted.rules, {})
-    fitted.learner.export(bundle)
-    bundle.manifest = manifest.to_json()
+    bundle, learner = Bundle(), fitted.learner
+    learner.export(bundle)
+    heads, rules = zip(
+        *zip(corpus.heads, fitted.rules, strict=True), *learner.inherited, strict=True
+    )
+    bundle.manifest = Manifest(
+        learner.settings, columns, heads, rules, {}, learner.language
+    ).to_json()
     summary = replace(summary, export_gap=_check_export(fitted, Scorer(bundle)))
     bundle.manifest["training"] = asdict(summary)
-    return bundle, summary
+    return Trained(with_card(bundle), summary, fitted)
 
 
 def _check_export(fitted: Fitted, scorer: Scorer) -> float:
@@ -71,9 +92,9 @@ def _check_export(fitted: Fitted, scorer: Scorer) -> float:
         Calibrator(fitted.rules)(fitted.learner.scorer(inputs)()),
         scorer.probabilities(inputs),
     )
-    gap = float(np.abs(trained - saved).max())
+    gap = float(np.abs(trained - saved[:, : trained.shape[1]]).max())
     same = np.mean(
-        [scorer.choices(trained, h) == scorer.choices(saved, h) for h in range(len(scorer.heads))]
+        [scorer.choices(trained, h) == scorer.choices(saved, h) for h in range(len(fitted.rules))]
     )
     if not (gap <= 1e-5 or (fitted.learner.quantised and (same >= 0.995 or gap < 1e-3))):
         found = f"The saved model differs from the trained one by up to {gap:.1e} in probability"

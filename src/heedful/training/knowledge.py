@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from heedful.bundle import Bundle, open_model
 from heedful.config import Settings
 from heedful.data.columns import Columns, find_columns
 from heedful.data.corpus import Corpus, corpus_from_table
@@ -20,6 +21,7 @@ class Knowledge:
     lexicon: Entries = ()
     aux: Sequence[Corpus] = ()
     vectors: Vectors | None = None  # if they were opened already
+    parent: Bundle | None = None  # the model to adapt
     tags: Literal["true", "shuffled", "none"] = "true"  # the others are controls, never saved
 
     @classmethod
@@ -27,7 +29,8 @@ class Knowledge:
         """The files that the settings name. `columns` are those of the main task."""
         lexicons = [read_lexicon(Path(name)) for name in getattr(settings, "lexicon", ())]
         aux = [_read_aux(name, columns) for name in getattr(settings, "aux", ())]
-        return cls([entry for entries in lexicons for entry in entries], aux)
+        parent = open_model(name) if (name := getattr(settings, "start_from", None)) else None
+        return cls([entry for entries in lexicons for entry in entries], aux, parent=parent)
 
 
 def _read_aux(name: str, main: Columns) -> Corpus:

@@ -13,6 +13,8 @@ from heedful.bundle import Bundle
 from heedful.config import MODELS, NetSettings, Settings
 from heedful.data.corpus import Corpus, Inputs, head_slices
 from heedful.errors import needs_extra
+from heedful.records import Head
+from heedful.runtime.decision import Rule
 from heedful.text.pipeline import Annotated, TextPipeline
 from heedful.training.knowledge import Knowledge
 
@@ -23,6 +25,7 @@ _LEARNERS = {
     "svm": ("linear", "SvmLearner"),
     "word_net": ("word_net", "WordNetLearner"),
     "fast": ("fast", "FastLearner"),
+    "adapting": ("adapting", "AdaptingLearner"),
 }
 
 
@@ -37,6 +40,8 @@ class Learner:
     least_stages = 1
     usual_scales: tuple[float, ...] = (1.0,)  # where calibration starts, for each member
     quantised = False
+    inherited: Sequence[tuple[Head, Rule]] = ()  # heads that an export adds after those learned
+    language: str | None = None
 
     def __init__(self, settings: Settings, corpus: Corpus, knowledge: Knowledge) -> None:
         own_tags = corpus.inputs.categories is not None
@@ -85,7 +90,7 @@ class _WithoutTrueTags(TextPipeline):
 def on_one_thread(settings: Settings) -> Iterator[None]:
     """Sums then add up in one order, so a run gives the same result on any worker."""
     with ExitStack() as stack:
-        if isinstance(settings, NetSettings):
+        if isinstance(settings, NetSettings) and not getattr(settings, "start_from", None):
             with needs_extra("train", f"Training {settings.model}"):
                 import torch
             stack.callback(torch.set_num_threads, torch.get_num_threads())
@@ -95,7 +100,7 @@ def on_one_thread(settings: Settings) -> Iterator[None]:
 
 
 def new_learner(settings: Settings, corpus: Corpus, knowledge: Knowledge) -> Learner:
-    module, name = _LEARNERS[MODELS[settings.model].family]
+    module, name = _LEARNERS["adapting" if knowledge.parent else MODELS[settings.model].family]
     with needs_extra("train", f"Training {settings.model}"):
         kind = getattr(import_module(f"heedful.training.{module}"), name)
     return kind(settings, corpus, knowledge)

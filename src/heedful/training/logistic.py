@@ -40,16 +40,15 @@ class NgramRegression:
         """`strength` is scikit-learn's C. Each fit starts from the one before."""
         weights, bias = [], []
         for head, columns in enumerate(head_slices(self._heads)):
-            labelled = self._targets[:, columns].any(axis=1)
-            features = self._features if labelled.all() else self._features[labelled]
-            targets = self._targets[labelled, columns]
-            scales = _telling(features, targets, self._emphasis)
-            start = self._solutions.get(head, np.zeros((len(scales) + 1, targets.shape[1] - 1)))
-            self._solutions[head] = solution = _solve(features, scales, targets, strength, start)
-            basis = _basis(targets.shape[1])
-            against_first = solution @ (basis[:, 1:] - basis[:, :1])
-            weights.append(against_first[:-1] * scales)
-            bias.append(against_first[-1])
+            own_weights, own_bias, self._solutions[head] = fit_logistic(
+                self._features,
+                self._targets[:, columns],
+                strength,
+                self._emphasis,
+                self._solutions.get(head),
+            )
+            weights.append(own_weights)
+            bias.append(own_bias)
         return NgramWeights(
             self._buckets,
             self.idf[self._buckets].astype(np.float16),
@@ -57,6 +56,23 @@ class NgramRegression:
             np.concatenate(bias).astype(np.float32),
             self._heads,
         )
+
+
+def fit_logistic(
+    features: sparse.csr_matrix,
+    targets: np.ndarray,
+    strength: float,
+    emphasis: float = 0,
+    start: np.ndarray | None = None,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Weights and bias of each label against the first, and a `start` for a later fit."""
+    if not (labelled := targets.any(axis=1)).all():
+        features, targets = features[labelled], targets[labelled]
+    scales, basis = _telling(features, targets, emphasis), _basis(targets.shape[1])
+    start = np.zeros((len(scales) + 1, len(basis))) if start is None else start
+    solution = _solve(features, scales, targets, strength, start)
+    against_first = solution @ (basis[:, 1:] - basis[:, :1])
+    return against_first[:-1] * scales, against_first[-1], solution
 
 
 def _basis(classes: int) -> np.ndarray:

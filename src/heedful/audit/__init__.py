@@ -1,0 +1,1 @@
+"""Finds what is wrong with labelled data before a model learns it."""

@@ -1,0 +1,1 @@
+"""Jobs that put a saved model to the test, or to use, on a file."""

@@ -1,0 +1,80 @@
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from heedful import limits
+from heedful.cli import options as o
+from heedful.cli.console import note
+from heedful.errors import HeedfulError, listing, needs_extra, warn
+
+
+def serve(
+    models: Annotated[
+        list[str] | None, Argument(metavar="[MODEL]...", help="By default, builtin:toxicity.")
+    ] = None,
+    host: Annotated[str, Option(metavar="H", help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[
+        int, Option(min=0, max=65535, metavar="P", help="0 takes any free one.")
+    ] = 8000,
+    keys: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="API keys, one a line. Also read from HEEDFUL_API_KEYS."),
+    ] = None,
+    rate: Annotated[
+        float, Option(min=0.001, metavar="N", help="Requests a second for each client.")
+    ] = limits.REQUESTS_A_SECOND,
+    feedback: Annotated[
+        Path | None, Option(metavar="FILE", help="Store moderators' decisions in this SQLite file.")
+    ] = None,
+    attribute: Annotated[
+        list[str] | None, Option(metavar="NAME=HEAD", help="Serve a head under another name too.")
+    ] = None,
+    public_url: Annotated[
+        str | None, Option(metavar="URL", help="This server's address as clients see it.")
+    ] = None,
+    long_texts: o.Joining = None,
+    threads: o.Threads = None,
+) -> None:
+    """Serve models over HTTP, also to clients of Perspective and of OpenAI's moderations."""
+    with needs_extra("serve", "serve"):
+        from heedful.server.app import run_server
+    from heedful.cli.loading import scorer_from
+    from heedful.data.feedback import FeedbackStore
+    from heedful.server.access import Access
+    from heedful.server.service import Service
+
+    models = models or ["builtin:toxicity"]
+    names = [
+        model if model.startswith("builtin:") else Path(model).resolve().name for model in models
+    ]
+    if len(set(names)) < len(names):
+        raise HeedfulError(
+            f"Models are served under their folders' names, and these repeat: {listing(names)}."
+        )
+    if not all("=" in pair for pair in attribute or ()):
+        raise HeedfulError("--attribute takes NAME=HEAD, such as TOXICITY=label.")
+    access = Access(_keys(keys), rate)
+    if not access.needs_key and host not in ("localhost", "::1") and not host.startswith("127."):
+        warn(f"Anyone who can reach {host} can use this server. Give --keys.")
+    scorers = {
+        name: scorer_from(model, threads, long_texts)
+        for name, model in zip(names, models, strict=True)
+    }
+    store = FeedbackStore(feedback, create=True) if feedback else None
+    aliases = dict(pair.split("=", 1) for pair in attribute or ())
+    service = Service(scorers, access, aliases=aliases, feedback=store, public_url=public_url)
+    run_server(service, host, port, lambda address: note(f"Serving {listing(names)} at {address}"))
+
+
+def _keys(path: Path | None) -> list[str]:
+    """Asking for keys and giving none must not leave the server open."""
+    from heedful.data.decoding import read_text
+
+    from_environment = os.environ.get("HEEDFUL_API_KEYS")
+    lines = [*(read_text(path).splitlines() if path else ()), *(from_environment or "").split(",")]
+    keys = [line.strip() for line in lines if line.strip() and not line.lstrip().startswith("#")]
+    if not keys and (path or from_environment is not None):
+        raise HeedfulError(f"{path or 'HEEDFUL_API_KEYS'} holds no key. Put one there.")
+    return keys

@@ -1,0 +1,120 @@
+"""Moderators' decisions, in SQLite."""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from heedful.data.table import Table, column_of
+from heedful.errors import HeedfulError
+from heedful.records import Label
+
+FORMAT = 1
+_APPLICATION = 0x48454544
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE decisions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    time TEXT NOT NULL,
+    text TEXT NOT NULL,
+    community TEXT NOT NULL,
+    labels TEXT NOT NULL
+);
+PRAGMA application_id = {_APPLICATION};
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+class FeedbackStore:
+    def __init__(self, path: Path, *, create: bool = False) -> None:
+        self._path, self._lock = path, threading.Lock()
+        if not path.exists():
+            if not create:
+                raise HeedfulError(f"{path} does not exist. Give the file of `serve --feedback`.")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch(0o600)
+        with self._explained():
+            self._database = database = sqlite3.connect(
+                path, timeout=30, isolation_level=None, check_same_thread=False
+            )
+            if create and not database.execute("SELECT 1 FROM sqlite_master").fetchone():
+                database.executescript(_SCHEMA)
+            if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION:
+                raise HeedfulError(f"{path} is not a file of heedful's feedback. Choose another.")
+            if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
+                raise HeedfulError(f"{path} was written by a newer heedful. Upgrade heedful.")
+            database.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
+            )
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        with self._lock:
+            try:
+                yield
+            except sqlite3.Error as error:
+                raise HeedfulError(f"{self._path} cannot be used for feedback: {error}.") from None
+
+    def add(self, text: str, labels: Mapping[str, Label], community: str) -> int:
+        """Returns the decision's id, once it is on disk."""
+        row = (
+            datetime.now(UTC).isoformat(timespec="seconds"),
+            *column_of([text, community]),
+            json.dumps(labels),
+        )
+        with self._explained():
+            return (
+                self._database.execute(
+                    "INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?)", row
+                ).lastrowid
+                or 0
+            )
+
+    def delete(
+        self,
+        *,
+        id: int | None = None,
+        text: str | None = None,
+        community: str | None = None,
+        before: str | None = None,
+    ) -> int:
+        """Those that meet every condition given. Their bytes are overwritten. Returns how many."""
+        given = {"id = ?": id, "text = ?": text, "community = ?": community, "time < ?": before}
+        conditions = {clause: value for clause, value in given.items() if value is not None}
+        with self._explained():
+            deleted = self._database.execute(
+                f"DELETE FROM decisions WHERE {' AND '.join(['1', *conditions])}",
+                [*conditions.values()],
+            ).rowcount
+            self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        return deleted
+
+    def table(self, *, each: bool, community: str | None = None) -> Table:
+        """A row for each text, with its latest label for each head; or a row for `each` decision."""
+        with self._explained():
+            stored = self._database.execute(
+                "SELECT * FROM decisions WHERE ?1 IS NULL OR community = ?1 ORDER BY id",
+                [community],
+            ).fetchall()
+        rows: dict[Any, dict[str, Any]] = {}
+        for number, time, text, own_community, labels in stored:
+            details = {"id": number, "time": time, "community": own_community} if each else {}
+            rows.setdefault(number if each else text, {**details, "text": text}).update(
+                json.loads(labels)
+            )
+        names = dict.fromkeys(name for row in rows.values() for name in row) or ["text"]
+        frame = pl.DataFrame(
+            {name: column_of([row.get(name) for row in rows.values()]) for name in names}
+        )
+        return Table(frame, str(self._path), np.arange(1, len(rows) + 1))
+
+    def close(self) -> None:
+        self._database.close()

@@ -1,0 +1,71 @@
+"""The model card that every saved model carries. It holds none of the training texts."""
+
+import json
+from typing import Any
+
+from heedful.bundle import CARD, Bundle
+from heedful.report.markdown import plain, table
+
+
+def with_card(bundle: Bundle) -> Bundle:
+    manifest = bundle.manifest
+    training, settings = manifest["training"], manifest["settings"]
+    knowledge = [
+        f"{key}: {plain(settings[key])}"
+        for key in ("start_from", "vectors", "lexicon", "aux")
+        if settings.get(key)
+    ]
+    parts = [
+        f"# Model card: {plain(settings['model'])}",
+        f"A text classifier made with heedful {manifest['heedful']}, from {training['training_rows']:,} labelled rows. "
+        + (f"It also drew on {'; '.join(knowledge)}." if knowledge else ""),
+        "## Heads",
+        table(
+            ["Head", "Labels", "Decides"],
+            [
+                [h["name"], ", ".join(map(str, h["labels"])), _decision(h)]
+                for h in manifest["heads"]
+            ],
+        ),
+        "## Scores",
+        f"In per cent, on {training['scored_on']}. These rows also chose the calibration and thresholds, "
+        "so the scores are somewhat optimistic. Run `heedful evaluate` on rows that the model has never seen.",
+        table(["Head", "Model", "Macro-F1", "Accuracy"], _scores(training)),
+        *(
+            f"The threshold of {plain(head)} was later chosen on {rows:,} other rows; the scores above are from before that."
+            for head, rows in training.get("thresholds_chosen_on", {}).items()
+        ),
+        "## Limits",
+        "- It has learned its training labels, with their errors and their biases. Check it by group with `heedful evaluate --by`.\n"
+        "- Its probabilities hold at the class balance of those rows. For another, use `heedful threshold --base-rate`.\n"
+        "- Counting its predictions gives biased shares. Use `heedful prevalence`.\n"
+        "- Its weights and word lists reflect the training texts, so share it only as you would share those.",
+        "## Settings",
+        "\n".join(f"    {key} = {json.dumps(value)}" for key, value in settings.items()),
+    ]
+    bundle.files[CARD] = ("\n\n".join(part.rstrip() for part in parts) + "\n").encode(
+        "utf-8", "replace"
+    )
+    return bundle
+
+
+def _decision(head: dict[str, Any]) -> str:
+    thresholds, band = head["rule"]["thresholds"], head["rule"].get("review")
+    if head["positive"] is None:
+        return "the highest probability over " + ", ".join(f"{value:.3f}" for value in thresholds)
+    review = f"; a person from {band[0]:.3f} to {band[1]:.3f}" if band else ""
+    return f"{head['labels'][head['positive']]} from {thresholds[head['positive']]:.3f}{review}"
+
+
+def _scores(training: dict[str, Any]) -> list[list[str]]:
+    by_model = {**training["baselines"], training["model"]: training["scores"]}
+    return [
+        [
+            scores["head"],
+            model,
+            f"{100 * scores['macro_f1']:.1f}",
+            f"{100 * scores['accuracy']:.1f}",
+        ]
+        for model, own in reversed(by_model.items())
+        for scores in own
+    ]

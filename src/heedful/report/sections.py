@@ -1,0 +1,243 @@
+"""Results as titled tables, which the terminal and the pages both show."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from heedful.records import (
+    METRIC_NAMES,
+    Comparison,
+    Estimate,
+    Evaluation,
+    Example,
+    Explanation,
+    Finding,
+    Prevalence,
+    Section,
+    TrainingSummary,
+)
+
+
+def cell(value: Any) -> str:
+    """Fractions in per cent."""
+    if isinstance(value, Estimate):
+        return f"{cell(value.estimate)} ({cell(value.low)} to {cell(value.high)})"
+    if isinstance(value, float):
+        return f"{100 * value:.1f}"
+    return f"{value:,}" if isinstance(value, int) else "" if value is None else str(value)
+
+
+def text_columns(section: Section) -> list[bool]:
+    """Whether each column holds words, and not numbers."""
+    return [
+        at == 0
+        or any(
+            isinstance(row[at], str) and not row[at].lstrip("+-").replace(".", "", 1).isdigit()
+            for row in section.rows
+        )
+        for at in range(len(section.columns))
+    ]
+
+
+def of_training(summary: TrainingSummary) -> Section:
+    by_model = {**summary.baselines, summary.model: summary.scores}
+    rows = [
+        [own[head].head, model, own[head].macro_f1, own[head].accuracy, own[head].weighted_f1]
+        for head in range(len(summary.scores))
+        for model, own in reversed(by_model.items())
+    ]
+    caption = f"Scores on {summary.scored_on}, in per cent. These rows also tuned the model."
+    return Section(
+        "training",
+        "Beside the baselines",
+        caption,
+        ["head", "model", "macro-F1", "accuracy", "weighted F1"],
+        rows,
+    )
+
+
+def of_evaluation(evaluation: Evaluation) -> list[Section]:
+    scores, calibration = evaluation.scores, evaluation.calibration
+    overall = [
+        [METRIC_NAMES[name], value, getattr(evaluation.majority, name, None)]
+        for name, value in evaluation.intervals.items()
+    ]
+    by_label = [
+        [name, own.precision, own.recall, own.f1, own.support]
+        for name, own in scores.per_class.items()
+    ]
+    areas = "".join(
+        f"AUC {curves.roc_auc:.3f}. " for curves in evaluation.curves if scores.positive is not None
+    )
+    caption = (
+        f"{areas}Calibration error {calibration.error:.3f}. Brier score {calibration.brier:.3f}."
+    )
+    sections = [
+        Section(
+            "scores",
+            "Scores",
+            "In per cent, with 95% intervals.",
+            ["measure", "model", "majority"],
+            overall,
+        ),
+        Section(
+            "labels", "By label", caption, ["label", "precision", "recall", "F1", "rows"], by_label
+        ),
+    ]
+    if evaluation.by:
+        width = 4 if scores.positive is None else 6
+        groups = [
+            [g.group or "(blank)", g.n, g.accuracy, g.macro_f1, g.false_positive_rate, g.recall][
+                :width
+            ]
+            for g in evaluation.by
+        ]
+        sections.append(
+            Section(
+                "by",
+                "By group",
+                "",
+                ["group", "rows", "accuracy", "macro-F1", "false-positive rate", "recall"][:width],
+                groups,
+            )
+        )
+    return sections
+
+
+def of_examples(title: str, examples: Sequence[Example], longest: int) -> Section:
+    rows = [
+        [
+            e.place.rpartition(", ")[2],
+            e.label,
+            e.note,
+            e.text[:longest] + "…" * (len(e.text) > longest),
+        ]
+        for e in examples
+    ]
+    return Section("rows", title, "", ["place", "label", "note", "text"], rows)
+
+
+def of_cues(finding: Finding) -> Section:
+    names = {
+        "cue": "cue",
+        "label": "label",
+        "rows": "rows",
+        "share": "with the label",
+        "other_rows": "rows in the second",
+        "other_share": "with the label",
+    }
+    return Section(
+        "cues",
+        "",
+        "",
+        [names[key] for key in finding.cues[0]],
+        [list(cue.values()) for cue in finding.cues],
+    )
+
+
+def of_comparison(comparison: Comparison) -> Section:
+    others = [name for name in comparison.systems[0].metrics if name != comparison.metric]
+    rows = [
+        [s.name, s.score, s.spread, *(s.metrics[name] for name in others)]
+        for s in comparison.systems
+    ]
+    columns = [
+        "system",
+        METRIC_NAMES[comparison.metric],
+        "spread",
+        *(METRIC_NAMES[name] for name in others),
+    ]
+    return Section(
+        "systems",
+        "Scores",
+        f"Means in per cent, with 95% intervals, from {comparison.design}.",
+        columns,
+        rows,
+    )
+
+
+def of_explanation(explanation: Explanation) -> list[Section]:
+    def number(value: float | None, form: str = ".3f") -> str | None:
+        return None if value is None else format(value, form)
+
+    tokens = [
+        [
+            t.text,
+            t.category,
+            ", ".join(t.lexicon) or None,
+            number(t.attention),
+            number(t.contribution, "+.3f"),
+        ]
+        for t in explanation.tokens
+    ]
+    caption = f"Contribution is the fall in the log-odds of {explanation.label} when the token is removed."
+    sections = [
+        Section(
+            "tokens",
+            "Tokens",
+            caption,
+            ["token", "category", "lexicon", "attention", "contribution"],
+            tokens,
+        )
+    ]
+    if explanation.category_weights:
+        weights = sorted(explanation.category_weights.items(), key=lambda item: -item[1])
+        sections.append(
+            Section(
+                "weights",
+                "Category weights",
+                "",
+                ["category", "weight"],
+                [[name, number(w)] for name, w in weights],
+            )
+        )
+    if explanation.gate:
+        sections.append(
+            Section(
+                "gate",
+                "Gate",
+                "",
+                ["expert", "share"],
+                [[str(n), number(g)] for n, g in enumerate(explanation.gate, 1)],
+            )
+        )
+    return sections
+
+
+def of_prevalence(found: Prevalence) -> list[Section]:
+    caption = f"Of {found.n:,} rows, corrected with {found.sample:,} coded ones. In per cent, with 95% intervals."
+    rows = [
+        [label, share, found.sample_only[label], found.uncorrected[label]]
+        for label, share in found.classes.items()
+    ]
+    sections = [
+        Section(
+            "classes", "Shares", caption, ["label", "estimate", "sample alone", "model alone"], rows
+        )
+    ]
+    if found.groups:
+        labels = list(found.classes)
+        groups = [
+            [
+                name or "(blank)",
+                own.n,
+                own.sample,
+                *((own.classes or {}).get(label) for label in labels),
+            ]
+            for name, own in found.groups.items()
+        ]
+        gaps = [
+            [f"{gap.group} minus {gap.against}", *gap.classes.values()] for gap in found.differences
+        ]
+        sections.append(
+            Section("groups", "By group", "", ["group", "rows", "coded", *labels], groups)
+        )
+        sections.append(
+            Section(
+                "differences",
+                "Differences",
+                "Each interval holds alone, not for all at once.",
+                ["groups", *labels],
+                gaps,
+            )
+        )
+    return sections

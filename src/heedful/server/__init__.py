@@ -1,0 +1,1 @@
+"""The HTTP server: its own routes, Perspective's and OpenAI's."""

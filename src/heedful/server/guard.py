@@ -1,0 +1,98 @@
+"""What every request passes through: keys, rate, size, metrics, and a log that holds no text."""
+
+import logging
+import time
+import traceback
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from heedful import limits
+from heedful.server.access import key_in
+from heedful.server.refusal import Refusal
+from heedful.server.service import Service
+
+# /batch is not open: each request inside it is admitted on its own.
+_UNCHECKED = frozenset(
+    ["/", "/health", "/metrics", "/docs", "/openapi.json", "/$discovery/rest", "/batch"]
+)
+_log = logging.getLogger("uvicorn.error")
+
+
+def address_of(scope: Scope) -> str:
+    return (scope.get("client") or ("",))[0]
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self._app, self._service = app, service
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        start, status = time.perf_counter(), 0
+
+        async def noting_status(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            self._admit(scope)
+            await self._app(scope, await _whole_body(receive), noting_status)
+        except Exception as error:
+            if not isinstance(
+                error, Refusal
+            ):  # its message could quote a text, so only its place is logged
+                _log.error(
+                    "%s\n%s",
+                    type(error).__name__,
+                    "".join(traceback.format_tb(error.__traceback__)),
+                )
+                error = Refusal(500, "The server failed. Its log says where.", "INTERNAL")
+            if not status:
+                await error.response(scope["path"])(scope, receive, noting_status)
+        self._service.metrics.count_request(
+            getattr(scope.get("route"), "path", "other"), status, time.perf_counter() - start
+        )
+
+    def _admit(self, scope: Scope) -> None:
+        headers = {
+            name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]
+        }
+        if int(headers.get("content-length", 0)) > limits.BODY_BYTES:
+            raise _too_large()
+        if scope["method"] != "GET" and headers.get("sec-fetch-site") == "cross-site":
+            raise Refusal(403, "Another site's page may not use this server.", "CROSS_SITE")
+        if scope["path"] not in _UNCHECKED:
+            access = self._service.access
+            access.admit(
+                key_in(scope["query_string"].decode("latin-1"), headers)
+                if access.needs_key
+                else None,
+                address_of(scope),
+            )
+
+
+def _too_large() -> Refusal:
+    return Refusal(
+        413, f"The request is over the limit of {limits.BODY_BYTES:,} bytes.", "REQUEST_TOO_LARGE"
+    )
+
+
+async def _whole_body(receive: Receive) -> Receive:
+    """Reads the body within its limit, and returns a `receive` that gives it again."""
+    parts, size, more = [], 0, True
+    while more:
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            raise Refusal(400, "The request broke off.")
+        parts.append(message.get("body", b""))
+        size, more = size + len(parts[-1]), message.get("more_body", False)
+        if size > limits.BODY_BYTES:
+            raise _too_large()
+    waiting = [{"type": "http.request", "body": b"".join(parts)}]
+
+    async def again() -> Message:
+        return waiting.pop() if waiting else await receive()
+
+    return again

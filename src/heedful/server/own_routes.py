@@ -1,0 +1,148 @@
+"""heedful's own routes: predict, explain, models and feedback."""
+
+from dataclasses import asdict
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Path, Response
+from pydantic import BaseModel, ConfigDict, Field
+from starlette.concurrency import run_in_threadpool
+
+from heedful import limits
+from heedful.data.corpus import Inputs
+from heedful.data.in_memory import inputs_from
+from heedful.data.labels import targets_for
+from heedful.explain.contributions import explain
+from heedful.records import Explanation, Label
+from heedful.server.refusal import Refusal, json_response
+from heedful.server.service import Service
+
+
+class _Request(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    model: str | None = Field(None, description="By default, the first one served.")
+
+
+class PredictRequest(_Request):
+    texts: list[str] = Field(max_length=limits.BATCH_TEXTS, examples=[["What a lovely day"]])
+    contexts: list[str] | None = None
+    categories: list[str] | None = None
+
+    def inputs(self) -> Inputs:
+        if self.contexts is None and self.categories is None:
+            return Inputs(self.texts)
+        columns = {"text": self.texts, "context": self.contexts, "categories": self.categories}
+        return inputs_from({name: cells for name, cells in columns.items() if cells is not None})
+
+
+class ExplainRequest(PredictRequest):
+    texts: list[Annotated[str, Field(max_length=limits.COMMENT_BYTES)]] = Field(
+        max_length=limits.EXPLAINED_TEXTS
+    )
+    head: str | None = None
+    label: Label | None = Field(None, description="By default, the predicted one.")
+
+
+class FeedbackRequest(_Request):
+    text: str = Field(min_length=1, max_length=limits.TEXT_CHARACTERS)
+    labels: dict[str, Label] = Field(min_length=1, examples=[{"toxicity": 1}])
+    community: str = Field("", max_length=1000)
+    do_not_store: bool = False
+
+
+class HeadResult(BaseModel):
+    prediction: Label
+    probabilities: dict[str, float]
+    review: bool
+
+
+class Result(BaseModel):
+    heads: dict[str, HeadResult]
+    warnings: list[str]
+
+
+class PredictReply(BaseModel):
+    model: str
+    results: list[Result]
+
+
+class ExplainReply(BaseModel):
+    model: str
+    results: list[Explanation]
+
+
+def own_routes(service: Service) -> APIRouter:
+    router = APIRouter(tags=["heedful"])
+
+    @router.post("/v1/predict", response_model=PredictReply)
+    async def predict(request: PredictRequest) -> Response:
+        name, scorer = service.model(request.model)
+        probabilities, foreign = await service.assess(scorer, request.inputs())
+        results = []
+        for text, row, strange in zip(
+            request.texts, probabilities.tolist(), foreign.tolist(), strict=True
+        ):
+            heads = {}
+            for head, rule, own in zip(scorer.heads, scorer.rules, scorer.slices, strict=True):
+                label, review = rule.decide(row[own], head.positive)
+                by_label = dict(zip(map(str, head.labels), row[own], strict=True))
+                heads[head.name] = {
+                    "prediction": head.labels[label],
+                    "probabilities": by_label,
+                    "review": review,
+                }
+            warnings = ["This text is plainly not in the model's language."] * strange + [
+                "This text is blank."
+            ] * (not text.strip())
+            results.append({"heads": heads, "warnings": warnings})
+        return json_response({"model": name, "results": results})
+
+    @router.post("/v1/explain", response_model=ExplainReply, name="explain")
+    def explain_texts(request: ExplainRequest) -> Response:
+        (name, scorer), inputs = service.model(request.model), request.inputs()
+        results = [
+            asdict(explain(scorer, inputs.take([row]), request.head, request.label))
+            for row in range(len(inputs))
+        ]
+        return json_response({"model": name, "results": results})
+
+    @router.get("/v1/models")
+    async def models() -> dict[str, Any]:
+        described = [
+            {
+                "name": name,
+                "heads": [
+                    {**asdict(head), "thresholds": rule.thresholds}
+                    for head, rule in zip(own.heads, own.rules, strict=True)
+                ],
+                "needs": [role for role in ("context", "categories") if getattr(own.columns, role)],
+            }
+            for name, own in service.models.items()
+        ]
+        return {"models": described, "attributes": list(service.attributes)}
+
+    @router.post("/v1/feedback")
+    async def feedback(request: FeedbackRequest) -> dict[str, int | None]:
+        """Answers once the decision is on disk."""
+        _, scorer = service.model(request.model)
+        labels: dict[str, Label] = {}
+        for name, value in request.labels.items():
+            head = scorer.heads[scorer.head_index(name)]
+            shares = targets_for(head, [value], lambda _: "labels")[0]
+            if not shares.any():
+                raise Refusal(400, f"The label for {head.name!r} is blank.")
+            labels[head.name] = (
+                head.labels[shares.argmax()] if shares.max() == 1 else round(float(shares[1]), 6)
+            )
+        return {
+            "id": None
+            if request.do_not_store
+            else await service.remember(request.text, labels, request.community)
+        }
+
+    @router.delete("/v1/feedback/{id}")
+    async def delete_feedback(id: Annotated[int, Path(ge=1, lt=2**62)]) -> dict[str, int]:
+        if not await run_in_threadpool(service.store().delete, id=id):
+            raise Refusal(404, f"There is no decision {id}.", "NOT_FOUND")
+        return {"deleted": 1}
+
+    return router

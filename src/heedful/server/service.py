@@ -1,0 +1,127 @@
+"""What the routes share: the models, the attributes that they score, and the feedback."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from starlette.concurrency import run_in_threadpool
+
+from heedful.data.corpus import Inputs
+from heedful.data.feedback import FeedbackStore
+from heedful.errors import HeedfulError, listing
+from heedful.records import Label
+from heedful.runtime.scorer import Scorer
+from heedful.server.access import Access
+from heedful.server.metrics import Metrics
+from heedful.server.refusal import Refusal
+
+_INLINE_CHARACTERS = 5000  # `fast` scores this many sooner than a thread could be woken
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """A head with two labels, whose score is the positive one's probability."""
+
+    scorer: Scorer
+    head: int
+    column: int
+    threshold: float
+
+
+def attribute_name(head: str) -> str:
+    return re.sub(r"\W+", "_", head.strip()).upper()
+
+
+class Service:
+    def __init__(
+        self,
+        models: Mapping[str, Scorer],
+        access: Access,
+        *,
+        aliases: Mapping[str, str] | None = None,
+        feedback: FeedbackStore | None = None,
+        public_url: str | None = None,
+    ) -> None:
+        self.models, self.access, self.feedback, self.public_url = (
+            models,
+            access,
+            feedback,
+            public_url,
+        )
+        self.metrics, self.attributes = Metrics(), dict[str, Attribute]()
+        for scorer in models.values():  # of heads with one name, the first model's serves
+            for index, (head, rule) in enumerate(zip(scorer.heads, scorer.rules, strict=True)):
+                if head.positive is not None and not (
+                    scorer.columns.context or scorer.columns.categories
+                ):
+                    own = Attribute(
+                        scorer,
+                        index,
+                        scorer.slices[index].start + head.positive,
+                        rule.thresholds[head.positive],
+                    )
+                    self.attributes.setdefault(attribute_name(head.name), own)
+            blank = [""] if scorer.columns.context or scorer.columns.categories else None
+            scorer.probabilities(Inputs([""], blank, blank))  # compiles before the first request
+        for alias, head_name in (aliases or {}).items():
+            if attribute_name(head_name) not in self.attributes:
+                raise HeedfulError(
+                    f"--attribute {alias}={head_name}: the heads with two labels are {listing(self.attributes)}."
+                )
+            self.attributes[attribute_name(alias)] = self.attributes[attribute_name(head_name)]
+
+    def model(self, name: str | None) -> tuple[str, Scorer]:
+        name = next(iter(self.models)) if name is None else name
+        if name not in self.models:
+            raise Refusal(
+                404,
+                f"There is no model {listing([name])}. Choose from {listing(self.models)}.",
+                "MODEL_NOT_FOUND",
+            )
+        return name, self.models[name]
+
+    async def assess(self, scorer: Scorer, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
+        if (
+            scorer.settings.model == "fast"
+            and sum(map(len, [*inputs.texts, *(inputs.contexts or ())])) < _INLINE_CHARACTERS
+        ):
+            probabilities, foreign = scorer.assess(inputs)
+        else:
+            probabilities, foreign = await run_in_threadpool(scorer.assess, inputs.checked())
+        self.metrics.texts.inc(len(inputs))
+        if count := np.count_nonzero(foreign):
+            self.metrics.foreign.inc(count)
+        return probabilities, foreign
+
+    async def scores(
+        self, attributes: Mapping[str, Attribute], texts: list[str]
+    ) -> dict[str, tuple[list[float], np.ndarray]]:
+        """For each attribute, each text's score and whether it is foreign. A model runs once."""
+        results = {
+            scorer: await self.assess(scorer, Inputs(texts))
+            for scorer in {own.scorer for own in attributes.values()}
+        }
+        return {
+            name: (results[own.scorer][0][:, own.column].tolist(), results[own.scorer][1])
+            for name, own in attributes.items()
+        }
+
+    def store(self) -> FeedbackStore:
+        if self.feedback is None:
+            raise Refusal(
+                400,
+                "Feedback is switched off, so this was not stored. Start the server with --feedback FILE.",
+                "FEEDBACK_DISABLED",
+            )
+        return self.feedback
+
+    async def remember(self, text: str, labels: Mapping[str, Label], community: str) -> int:
+        try:
+            number = await run_in_threadpool(self.store().add, text, labels, community)
+        except HeedfulError:
+            raise Refusal(
+                503, "The decision could not be stored. The disk may be full.", "NOT_STORED"
+            ) from None
+        self.metrics.decisions.inc()
+        return number

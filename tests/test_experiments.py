@@ -1,0 +1,315 @@
+import json
+import random
+import subprocess
+import sys
+import time
+import tomllib
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+import distributed
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline
+from toy import easy_rows, sentence
+
+import heedful
+from heedful.data.in_memory import corpus_from
+from heedful.experiments.design import make_design
+
+pytestmark = pytest.mark.filterwarnings("ignore::heedful.HeedfulWarning")
+TINY = {"model": "pac-tfidf-hidden", "min_dev_rows": 0, "min_steps": 0, "epochs": 3}
+
+
+def noisy_rows(count):
+    texts, labels = easy_rows(count)
+    return texts, [label if row % 7 else labels[row - 1] for row, label in enumerate(labels)]
+
+
+def stored_runs(folder):
+    runs = {
+        path.relative_to(folder): json.loads(path.read_text())
+        for path in folder.glob("runs/*/*.json")
+    }
+    return {path: (run["predicted"], run["probabilities"]) for path, run in runs.items()}
+
+
+def test_splits_are_stratified_and_keep_authors_and_repeats_together():
+    texts, labels = easy_rows(1500)
+    texts[1000:1100], authors = texts[:100], [f"author {row // 3}" for row in range(1500)]
+    design = make_design(corpus_from(texts, labels), repeats=2, folds=4, group_names=authors)
+    assert sorted(row for split in design.splits[:4] for row in split.test) == list(range(1500))
+    assert design.splits[0].test.tolist() != design.splits[4].test.tolist()
+    for split in design.splits:
+        for values in (texts, authors):
+            train, dev, test = (
+                {values[row] for row in part} for part in (split.train, split.dev, split.test)
+            )
+            assert dev and not (train & dev or train & test or dev & test)
+        assert (len(split.test), np.mean(split.test % 2)) == pytest.approx((375, 0.5), rel=0.06)
+
+
+def test_compare_judges_stores_and_resumes(run, easy_file, tmp_path):
+    command = [
+        "compare",
+        easy_file,
+        "--models",
+        "svm,majority",
+        "--repeats",
+        2,
+        "--folds",
+        3,
+        "--workers",
+        1,
+        "-o",
+        tmp_path,
+    ]
+    first = json.loads(run(*command, "--json").out)
+    assert [(v["system"], v["against"], v["verdict"]) for v in first["verdicts"]] == [
+        ("svm", "majority", "better")
+    ]
+    lost, kept = tmp_path / "runs/svm/1-1.json", tmp_path / "runs/svm/1-2.json"
+    assert json.loads(kept.read_text()).keys() >= {
+        "settings",
+        "data",
+        "versions",
+        "rows",
+        "predicted",
+    }
+    lost.unlink()
+    written = kept.stat().st_mtime_ns
+    assert json.loads(run(*command, "--json").out) == first
+    assert lost.exists() and kept.stat().st_mtime_ns == written
+    assert "svm is better than majority" in run(*command).out
+    assert "Choose a new folder" in run(*command, "--seed", 9, status=2).err
+
+
+def test_anyones_predictions_enter_as_a_file(run, easy_file, tmp_path):
+    command = [
+        "compare",
+        easy_file,
+        "--repeats",
+        1,
+        "--workers",
+        1,
+        "-o",
+        tmp_path / "out",
+        "--json",
+        "--models",
+    ]
+    run(*command, "majority")
+    rows = pl.read_csv(tmp_path / "out/rows.csv").select("row", prediction="label")
+    rows.reverse().write_csv(tmp_path / "oracle.csv")
+    systems = json.loads(run(*command, f"{tmp_path}/oracle.csv,majority").out)["systems"]
+    assert (systems[0]["name"], systems[0]["score"]["estimate"]) == ("oracle", 1)
+    rows[1:].write_csv(tmp_path / "oracle.csv")
+    assert "no prediction for row 1 " in run(*command, f"{tmp_path}/oracle.csv", status=2).err
+
+
+def test_test_labels_change_no_prediction(tmp_path):
+    (texts, labels), bayes = (
+        easy_rows(40, seed=5),
+        make_pipeline(CountVectorizer(), MultinomialNB()),
+    )
+    results = [
+        heedful.compare(
+            *noisy_rows(120),
+            {"ngram": "ngram", "bayes": bayes},
+            tmp_path / name,
+            repeats=1,
+            test=(texts, own),
+        )
+        for name, own in (("true", labels), ("flipped", labels[::-1]))
+    ]
+    assert stored_runs(tmp_path / "true") == stored_runs(tmp_path / "flipped")
+    assert [system.score.estimate > 0.8 for result in results for system in result.systems[:2]] == [
+        True,
+        True,
+        False,
+        False,
+    ]
+
+
+def test_ablations_tell_knowledge_from_parameters(tmp_path):
+    source = random.Random(0)
+    words = ["zq" + "".join(source.choices("bcdfghjklm", k=6)) for _ in range(360)]
+    texts, labels = [sentence(source, word) for word in words], [0, 1] * 180
+    (tmp_path / "words.txt").write_text("\n".join(words[1::2]))
+    pl.DataFrame(dict(zip(("text", "label"), easy_rows(40), strict=True))).write_csv(
+        tmp_path / "aux.csv"
+    )
+    settings = {
+        "lexicon": [str(tmp_path / "words.txt")],
+        "aux": [str(tmp_path / "aux.csv")],
+        "min_dev_rows": 0,
+        "learning_rate": 0.01,
+        "min_steps": 80,
+    }
+    result = heedful.compare(
+        texts[:260],
+        labels[:260],
+        {"fast": settings},
+        tmp_path / "out",
+        repeats=1,
+        test=(texts[260:], labels[260:]),
+        ablate=True,
+    )
+    verdicts = {
+        verdict.against.removeprefix("fast "): verdict.verdict for verdict in result.verdicts
+    }
+    assert verdicts["without the lexicon"] == verdicts["with a random lexicon"] == "better"
+    assert (
+        verdicts["with shuffled auxiliary labels"] == verdicts["with shuffled tags"] == "not shown"
+    )
+
+
+def test_processes_and_a_cluster_that_loses_a_worker_give_the_same_runs(tmp_path, vectors):
+    (tmp_path / "client").mkdir()
+    own_vectors = tmp_path / "client/vectors.txt"
+    own_vectors.write_bytes(Path(vectors).read_bytes())
+
+    def compare(name, **where):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.chdir(tmp_path / "client")  # a relative name, which no worker could open
+            heedful.compare(
+                *noisy_rows(150),
+                {"pac": {**TINY, "vectors": "vectors.txt"}},
+                tmp_path / name,
+                repeats=3,
+                **where,
+            )
+        return stored_runs(tmp_path / name)
+
+    with ExitStack() as stack:
+        cluster = stack.enter_context(
+            distributed.LocalCluster(
+                n_workers=0,
+                host="127.0.0.1",
+                dashboard_address=None,
+                processes=False,
+                protocol="tcp://",
+            )
+        )
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
+        command += ["--host", "127.0.0.1", "--nthreads", "1", "--no-nanny", "--no-dashboard"]
+        workers = [
+            stack.enter_context(subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL))
+            for _ in range(2)
+        ]
+        for worker in workers:
+            stack.callback(worker.kill)
+        cluster.wait_for_workers(2, timeout=120)
+
+        def kill_one_midway():
+            deadline = time.monotonic() + 240
+            while (
+                len(done := list(tmp_path.glob("cluster/runs/*/*.json"))) < 2
+                and time.monotonic() < deadline
+            ):
+                time.sleep(0.01)
+            workers[0].kill()
+            return len(done)
+
+        killing = stack.enter_context(ThreadPoolExecutor(1)).submit(kill_one_midway)
+        on_cluster = compare("cluster", scheduler=cluster.scheduler_address)
+        assert killing.result() < len(on_cluster) == 15
+    assert on_cluster == compare("here") == compare("processes", workers=2)
+
+
+def test_tune_resumes_and_writes_a_config_that_train_reads(run, easy_file, tmp_path):
+    (tmp_path / "c.toml").write_text(
+        'model = "svm"\nmin_dev_rows = 0\ndev_fraction = 0.3\n[search]\ntfidf_features = [1, 2, 100]\n'
+    )
+    command = ["tune", easy_file, "--config", tmp_path / "c.toml", "--grid", "-o", tmp_path / "t"]
+    assert "best of 2 trials" in run(*command, "--trials", 2).out
+    assert "best of 3 trials" in run(*command).out
+    assert tomllib.loads((tmp_path / "t/best.toml").read_text())["tfidf_features"] == 100
+    assert (
+        "Saved svm"
+        in run("train", easy_file, "--config", tmp_path / "t/best.toml", "-o", tmp_path / "m").err
+    )
+
+
+def test_a_budgeted_search(run, easy_file, tmp_path):
+    assert (
+        "best of 3 trials"
+        in run("tune", easy_file, "--model", "majority", "--trials", 3, "-o", tmp_path).out
+    )
+
+
+def test_the_replications_grid_on_one_point(run, easy_file, tmp_path, vectors):
+    grid = (
+        (Path(__file__).parents[1] / "examples/sks-grid.toml")
+        .read_text()
+        .replace("epochs = 60", "epochs = 1\nhead_size = 4\nmin_steps = 0\nmin_dev_rows = 0")
+    )
+    (tmp_path / "grid.toml").write_text(grid)
+    ran = run(
+        "tune",
+        easy_file,
+        "--config",
+        tmp_path / "grid.toml",
+        "--vectors",
+        vectors,
+        "--grid",
+        "--trials",
+        1,
+        "-o",
+        tmp_path / "t",
+    )
+    assert "learning_rate" in ran.out
+
+
+@pytest.mark.parametrize(
+    ("paper", "task", "systems", "figures"),
+    [
+        (
+            "pac",
+            "subj",
+            "sa-hidden,pac-tfidf-hidden",
+            [
+                "pac-diagram.png",
+                "self-attention-diagram.png",
+                "subj-token-weights.png",
+                "tag-weights.png",
+            ],
+        ),
+        ("sks", "se", "sks-sc,sks-s,sks", ["hate-class.png", "scores.png"]),
+    ],
+)
+def test_reproduce_at_a_small_scale(
+    paper, task, systems, figures, run, tmp_path, vectors, data_folder
+):
+    changes = [
+        f"vectors={vectors}",
+        "epochs=1",
+        "batch_size=512",
+        "hidden_size=8",
+        "head_size=2",
+        "window=12",
+        "aux_ratio=0.1",
+    ]
+    command = [
+        "reproduce",
+        paper,
+        "--tasks",
+        task,
+        "--systems",
+        systems,
+        "--repeats",
+        1,
+        "--workers",
+        1,
+        "-o",
+        tmp_path,
+    ]
+    command += [part for change in changes for part in ("--set", change)]
+    out = run(*command).out
+    assert "Best on test" in out and {"pac": "92.7", "sks": "60.9"}[paper] in out
+    assert sorted(path.name for path in tmp_path.glob("*.png")) == figures
+    assert not list(tmp_path.rglob("*.csv"))  # no texts or gold labels
+    assert run(*command, "--stored-only").out == out
