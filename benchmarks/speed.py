@@ -1,4 +1,4 @@
-"""Speed and size, on the models that benchmarks.quality saved: python -m benchmarks.speed DATA_FOLDER
+"""Speed and size of the quality benchmark's models: python -m benchmarks.speed DATA_FOLDER
 
 Run it on a quiet machine. Every speed is set against fastText's in the same run.
 """

@@ -51,9 +51,9 @@ def folding(character: str) -> list[tuple[str, bool]]:
     """What a character becomes, each part with whether it was a capital."""
     if class_of(character) == fold.SPACE:
         return [(" ", False)]
-    if fancy := _FANCY_LETTER.fullmatch(unicodedata.name(character, "")):
-        if class_of(character) != fold.PICTURE:
-            return [(fancy[1].lower(), False)]
+    fancy = _FANCY_LETTER.fullmatch(unicodedata.name(character, ""))
+    if fancy and class_of(character) != fold.PICTURE:
+        return [(fancy[1].lower(), False)]
     parts = unicodedata.normalize("NFKD", _SAME_AS.get(character, character))
     if " " in parts or len(parts) > _LONGEST_FOLDING or class_of(character) == fold.PICTURE:
         parts = unicodedata.normalize("NFD", character)

@@ -117,7 +117,8 @@ def main() -> None:
     for evaluation in trained.evaluations():
         scores = evaluation.scores
         print(
-            f"{scores.head}: dev AUC {evaluation.curves[0].roc_auc:.4f}, macro-F1 {scores.macro_f1:.3f}, {scores.per_class['1'].support} positives"
+            f"{scores.head}: dev AUC {evaluation.curves[0].roc_auc:.4f}, macro-F1 "
+            f"{scores.macro_f1:.3f}, {scores.per_class['1'].support} positives"
         )
 
     bundle = trained.bundle

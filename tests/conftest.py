@@ -100,7 +100,7 @@ def browser():
 
 @pytest.fixture
 def phone(browser):
-    """A narrow page, with the addresses that it asked for and the errors and dialogs that it raised."""
+    """A narrow page, with the addresses that it asked for, and its errors and dialogs."""
     with browser.new_context(viewport={"width": 360, "height": 740}) as context:
         page = context.new_page()
         page.requested, page.troubles = [], []

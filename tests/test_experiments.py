@@ -222,7 +222,8 @@ def test_processes_and_a_cluster_that_loses_a_worker_give_the_same_runs(tmp_path
 
 def test_tune_resumes_and_writes_a_config_that_train_reads(run, easy_file, tmp_path):
     (tmp_path / "c.toml").write_text(
-        'model = "svm"\nmin_dev_rows = 0\ndev_fraction = 0.3\n[search]\ntfidf_features = [1, 2, 100]\n'
+        'model = "svm"\nmin_dev_rows = 0\ndev_fraction = 0.3\n'
+        "[search]\ntfidf_features = [1, 2, 100]\n"
     )
     command = ["tune", easy_file, "--config", tmp_path / "c.toml", "--grid", "-o", tmp_path / "t"]
     assert "best of 2 trials" in run(*command, "--trials", 2).out

@@ -348,7 +348,8 @@ def test_the_rate_limit_and_a_shutdown_that_finishes_its_requests(tmp_path, ngra
         body = b'{"texts": ["so awful"]}'
         with socket.create_connection(("127.0.0.1", server.http.base_url.port)) as slow:
             slow.sendall(
-                b"POST /v1/predict HTTP/1.1\r\nHost: a\r\nContent-Type: application/json\r\nExpect: 100-continue\r\n"
+                b"POST /v1/predict HTTP/1.1\r\nHost: a\r\nContent-Type: application/json\r\n"
+                b"Expect: 100-continue\r\n"
             )
             slow.sendall(b"Content-Length: %d\r\n\r\n" % len(body))
             assert b"100 Continue" in slow.recv(100)

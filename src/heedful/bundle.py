@@ -55,7 +55,8 @@ class Bundle:
         if not (folder / MANIFEST).is_file():
             cause = f"it has no {MANIFEST}" if folder.exists() else "it does not exist"
             raise HeedfulError(
-                f"{folder} is not a model folder: {cause}. Give the folder that `heedful train` wrote."
+                f"{folder} is not a model folder: {cause}. Give the folder that `heedful train` "
+                "wrote."
             )
         manifest = _read_manifest(folder)
         if manifest is None:

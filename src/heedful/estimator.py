@@ -117,7 +117,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         config = self.config or {}
         values = dict(config) if isinstance(config, Mapping) else read_config(Path(config))
         given = {"model": self.model, "seed": self.seed, "tagger": self.tagger}
-        given["vectors"] = self.vectors and os.fspath(self.vectors)
+        given["vectors"] = os.fspath(self.vectors) if self.vectors else None
         values |= {key: value for key, value in given.items() if value is not None}
         return (
             {"model": DEFAULT_MODEL}
@@ -150,8 +150,7 @@ def _lexicons(value: Any) -> tuple[list[str], list[tuple[str, str]]]:
         ]
     names, _ = _files_and_others(value, is_one=False)
     endings = (".txt", ".csv", ".tsv", ".xlsx", ".gz", ".json")
-    if isinstance(value, str | os.PathLike) or all(
-        n.endswith(endings) or os.path.isfile(n) for n in names
-    ):
+    are_files = all(name.endswith(endings) or "/" in name or "\\" in name for name in names)
+    if isinstance(value, str | os.PathLike) or are_files:
         return names, []
     return [], [(term, "lexicon") for term in names]

@@ -44,10 +44,14 @@ def giveaways(rows: Rows) -> Iterator[Finding]:
             [rows.tokens.words[word] for word in words],
         )
         title = (
-            f"The label {rows.names[label]!r} is given away by {listing(names, 5)}: in {len(own) / sizes[label]:.0%} of its rows, "
+            f"The label {rows.names[label]!r} is given away by {listing(names, 5)}: in "
+            f"{len(own) / sizes[label]:.0%} of its rows, "
             f"and {(len(marked) - len(own)) / (len(rows) - sizes[label]):.0%} of the others."
         )
-        remedy = "If the rows were collected or labelled by these cues, remove them from every text; a model will learn little else."
+        remedy = (
+            "If the rows were collected or labelled by these cues, remove them from every text; "
+            "a model will learn little else."
+        )
         cues = [
             {
                 "cue": name,
@@ -125,10 +129,15 @@ def shifts(rows: Rows, other: Rows) -> Iterator[Finding]:
             }
     top = cues[0]
     title = (
-        f"Cues change their meaning between the files: {listing((cue['cue'] for cue in cues), 5)}. Rows with {top['cue']!r} are "
-        f"{top['share']:.0%} {top['label']} in the first and {top['other_share']:.0%} in the second."
+        "Cues change their meaning between the files: "
+        f"{listing((cue['cue'] for cue in cues), 5)}. Rows with {top['cue']!r} are "
+        f"{top['share']:.0%} {top['label']} in the first and {top['other_share']:.0%} in the "
+        "second."
     )
-    remedy = "The files were sampled or labelled differently, so scores on one mislead about the other. Pool and split them again, or add training rows like the second file's."
+    remedy = (
+        "The files were sampled or labelled differently, so scores on one mislead about the "
+        "other. Pool and split them again, or add training rows like the second file's."
+    )
     marked = _rows_with(other, shared[found, 1].tolist())
     yield Finding(
         "shifted_cues",

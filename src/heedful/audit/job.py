@@ -22,7 +22,8 @@ def audit(
 ) -> Audit:
     """`votes` is [rows, labels], for one head. A quick audit trains no model."""
     findings: list[Finding] = []
-    classes, alpha = {}, None if votes is None else krippendorff_alpha(votes)
+    classes: dict[str, int] = {}
+    alpha = None if votes is None else krippendorff_alpha(votes)
     for index, head in enumerate(corpus.heads):
         rows, several = Rows(corpus, index), len(corpus.heads) > 1
         found = [

@@ -30,8 +30,14 @@ def balance(rows: Rows) -> Iterator[Finding]:
             [],
         )
     elif sizes[rarest] < max(_FEW_ROWS, 2 * _RARE_SHARE * len(rows) / len(sizes)):
-        title = f"The class {rows.names[rarest]!r} is rare: {counted(sizes[rarest], 'row')}, or {sizes[rarest] / len(rows):.1%}."
-        remedy = "Judge models by macro-F1 and this class's recall, not by accuracy. Label more of it if you can."
+        title = (
+            f"The class {rows.names[rarest]!r} is rare: {counted(sizes[rarest], 'row')}, or "
+            f"{sizes[rarest] / len(rows):.1%}."
+        )
+        remedy = (
+            "Judge models by macro-F1 and this class's recall, not by accuracy. Label more of "
+            "it if you can."
+        )
         yield Finding(
             "balance",
             "warning" if sizes[rarest] < _FEW_ROWS else "note",
@@ -66,8 +72,14 @@ def wrong_labels(rows: Rows) -> Iterator[Finding]:
             f"looks {rows.names[probabilities[row].argmax()]}, at {best[row]:.2f}"
             for row in suspects
         )
-        title = f"The label of {counted(len(suspects), 'row')} may be wrong, by a model that never saw them."
-        remedy = "Read them from the top, and correct those that are. Do not delete them unread: many are only hard."
+        title = (
+            f"The label of {counted(len(suspects), 'row')} may be wrong, by a model that never "
+            "saw them."
+        )
+        remedy = (
+            "Read them from the top, and correct those that are. Do not delete them unread: "
+            "many are only hard."
+        )
         yield Finding(
             "likely_wrong_labels",
             "note",
@@ -84,7 +96,13 @@ def disagreement(rows: Rows, votes: np.ndarray, alpha: Estimate) -> Iterator[Fin
         ", ".join(f"{n} {name}" for name, n in zip(rows.names, votes[row], strict=True) if n)
         for row in split
     )
-    title = f"Coders agree at Krippendorff's alpha {alpha.estimate:.2f} ({alpha.low:.2f} to {alpha.high:.2f}), and differ on {counted(len(split), 'row')}."
-    remedy = "Krippendorff asks for 0.80, or 0.67 for tentative conclusions. Below that, sharpen the codebook on these rows and code again."
+    title = (
+        f"Coders agree at Krippendorff's alpha {alpha.estimate:.2f} ({alpha.low:.2f} to "
+        f"{alpha.high:.2f}), and differ on {counted(len(split), 'row')}."
+    )
+    remedy = (
+        "Krippendorff asks for 0.80, or 0.67 for tentative conclusions. Below that, sharpen the "
+        "codebook on these rows and code again."
+    )
     severity = "alarm" if alpha.estimate < 0.667 else "warning" if alpha.estimate < 0.8 else "note"
     yield Finding("agreement", severity, title, remedy, len(split), rows.examples(split, notes))

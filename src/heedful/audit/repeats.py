@@ -36,7 +36,10 @@ def repeats(rows: Rows) -> Iterator[Finding]:
         examples = rows.examples(
             (group[0] for group in groups), (f"{len(group)} copies" for group in groups)
         )
-        remedy = "Keep one of each, unless repeats are as common in use. Never let copies straddle a split."
+        remedy = (
+            "Keep one of each, unless repeats are as common in use. Never let copies straddle a "
+            "split."
+        )
         severity = "warning" if extra > 0.05 * len(rows) else "note"
         yield Finding(
             "repeated",
@@ -78,7 +81,10 @@ def near_copies(rows: Rows, other: Rows) -> Iterator[Finding]:
                     twins.setdefault(row, twin)
     if found := sorted(twins):
         share = len(found) / len(other)
-        title = f"A near copy of a text of the first file is in {counted(len(found), 'row')} of the second ({share:.1%})."
+        title = (
+            f"A near copy of a text of the first file is in {counted(len(found), 'row')} of the "
+            f"second ({share:.1%})."
+        )
         notes = (f"like {rows.corpus.inputs.place(twins[row])}" for row in found)
         severity = "alarm" if share > 0.05 else "warning" if share > 0.01 else "note"
         remedy = "Remove them from one side. A model is rewarded for remembering them."

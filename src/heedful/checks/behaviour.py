@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
@@ -44,11 +45,14 @@ def hatecheck(scorer: Scorer, head: int) -> list[Section]:
     hateful = (table.frame["label"] == "hateful").to_numpy()
     right, kinds = flagged == hateful, (hateful, ~hateful)
     balanced = bootstrap(
-        lambda weights: sum(weights @ (right & own) / (weights @ own) for own in kinds) / 2,
+        lambda weights: np.mean(
+            [weights @ (right & own) / (weights @ own) for own in kinds], axis=0
+        ),
         len(right),
     )
     summary = (
-        f"Accuracy {_shown(share_of(right))}: hateful cases {_shown(share_of(right[hateful]))}, the "
+        f"Accuracy {_shown(share_of(right))}: hateful cases {_shown(share_of(right[hateful]))}, "
+        "the "
         f"others {_shown(share_of(right[~hateful]))}, and their mean {_shown(balanced)}."
     )
     functions, targets = (
@@ -123,7 +127,8 @@ def _bias(
             else None
         )
 
-    mentions, rows = [set(_TERM.findall(text.lower())) for text in inputs.texts], []
+    mentions = [set(_TERM.findall(text.lower())) for text in inputs.texts]
+    rows: list[list[Any]] = []
     for term in IDENTITY_TERMS:
         inside = np.array([term in found for found in mentions])
         if inside.sum() >= _FEWEST_ROWS:
@@ -131,11 +136,12 @@ def _bias(
                 [term, int(inside.sum()), auc(inside), auc(inside != truth), auc(inside == truth)]
             )
     summary = (
-        f"AUC {_shown(bootstrap(auc_by_weights(truth=truth, scores=scores), len(truth)), 1, 3)} over all "
+        f"AUC {_shown(bootstrap(auc_by_weights(truth=truth, scores=scores), len(truth)), 1, 3)} "
+        "over all "
         "rows. A low BPSN means that harmless rows with the term score too high; a low BNSP, that "
         "harmful ones score too low."
     )
-    rows.sort(key=lambda row: min((value for value in row[2:] if value is not None), default=1))  # type: ignore[type-var]
+    rows.sort(key=lambda row: min((value for value in row[2:] if value is not None), default=1))
     return Section(
         name, title, summary, ["term", "rows", "subgroup AUC", "BPSN AUC", "BNSP AUC"], rows
     )
@@ -162,7 +168,10 @@ def spelling_tricks(scorer: Scorer, head: int, corpus: Corpus) -> list[Section]:
         for trick, own in tricked.items()
     ]
     worst = max(drops, key=drops.__getitem__)
-    summary = f"With half the longer words disguised, the largest drop is {100 * drops[worst]:.1f} points, for {worst}."
+    summary = (
+        f"With half the longer words disguised, the largest drop is {100 * drops[worst]:.1f} "
+        f"points, for {worst}."
+    )
     return [
         Section(
             "tricks",

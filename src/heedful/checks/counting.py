@@ -30,13 +30,11 @@ def estimate_prevalence(
     labels, own = [str(label) for label in scorer.heads[head].labels], scorer.slices[head]
     if len(sample) < FEWEST_CODED:
         raise HeedfulError(
-            f"The sample has {counted(len(sample), 'coded row')}. Code 100 or more; --draw picks them."
+            f"The sample has {counted(len(sample), 'coded row')}. Code 100 or more; --draw picks "
+            "them."
         )
-    whole, tallies, unmet = (
-        Tally(len(labels)),
-        defaultdict(lambda: Tally(len(labels))),
-        set(sample.inputs.texts),
-    )
+    whole, unmet = Tally(len(labels)), set(sample.inputs.texts)
+    tallies: dict[str, Tally] = defaultdict(lambda: Tally(len(labels)))
     doubts = Doubts()
     for inputs, groups in chunks:
         probabilities = doubts.score(scorer, inputs)
@@ -116,7 +114,8 @@ def _warn_if_unlike(whole: Tally, scores: np.ndarray, coded: int) -> None:
     )
     if (np.abs(scores.mean(axis=0) - means) > 4 * error).any():
         warn(
-            "The sample does not look like a random draw from the file, and the intervals hold only if it is."
+            "The sample does not look like a random draw from the file, and the intervals hold "
+            "only if it is."
         )
 
 

@@ -33,7 +33,8 @@ class Goal:
             or None not in (self.precision, self.recall, self.review)
         ):
             raise HeedfulError(
-                "Give one aim: --precision, --recall, --budget or --match, with or without --review; "
+                "Give one aim: --precision, --recall, --budget or --match, with or without "
+                "--review; "
                 "or --precision and --recall together; or --review alone."
             )
 

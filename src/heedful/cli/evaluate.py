@@ -57,7 +57,8 @@ def evaluate(
         checks and set(checks) <= {Check.hatecheck, Check.identity, Check.highlights}
     ):
         raise HeedfulError(
-            "Give a FILE of labelled rows. Only the checks hatecheck, identity and highlights need none."
+            "Give a FILE of labelled rows. Only the checks hatecheck, identity and highlights "
+            "need none."
         )
     check_output(html, [data, Path(model)])
     scorer, corpus, evaluations = scorer_from(model, None, long_texts), None, []
@@ -112,7 +113,7 @@ def _run(check: Check, scorer: "Scorer", head: int, corpus: "Corpus | None") -> 
         Check.highlights: faithfulness.highlights,
     }
     if check in on_suites:
-        return on_suites[check](scorer, head)  # type: ignore[operator]
+        return on_suites[check](scorer, head)
     assert corpus
     if check == Check.faithfulness:
         return faithfulness.faithfulness(scorer, head, corpus.inputs)

@@ -44,7 +44,8 @@ def prevalence(
 
     if (sample is None) == (draw is None) or (output and not draw):
         raise HeedfulError(
-            "First draw rows to code with --draw N -o FILE; then give them, coded, as --sample FILE."
+            "First draw rows to code with --draw N -o FILE; then give them, coded, as --sample "
+            "FILE."
         )
     check_output(output, [data, Path(model)])
     scorer, source = (

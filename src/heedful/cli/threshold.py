@@ -93,7 +93,7 @@ def threshold(
     note(f"Saved the model in {output}.")
     if as_json:
         rule = bundle.manifest["heads"][index]["rule"]
-        measures = {name: value for name, value in asdict(outcome)["rows"]}
+        measures = dict(asdict(outcome)["rows"])
         print_json(
             {"threshold": rule["thresholds"][positive], "review": rule["review"], **measures}
         )

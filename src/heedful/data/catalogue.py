@@ -74,7 +74,8 @@ def _download(entry: DataSet, file: PublishedFile) -> Path:
         return Path(pooch.retrieve(file.address, f"sha256:{file.sha256}", path.name, path.parent))
     except OSError as error:
         raise HeedfulError(
-            f"Cannot download {file.address} ({type(error).__name__}). Without a network, {offline}."
+            f"Cannot download {file.address} ({type(error).__name__}). Without a network, "
+            f"{offline}."
         ) from error
     except ValueError as error:
         raise HeedfulError(

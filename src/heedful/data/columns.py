@@ -36,7 +36,7 @@ class Columns:
 def find_columns(
     table: Table, named: Columns, remembered: Columns | None = None, *, labelled: bool = True
 ) -> Columns:
-    """`named` must be in the table. `remembered`, a model's own names, are tried before guessing."""
+    """`named` must be there. `remembered`, a model's own names, are tried before guessing."""
     remembered = remembered or Columns()
     context, categories = (
         None if name is None else column_named(table, name, option)
@@ -59,10 +59,10 @@ def find_columns(
                 "Name a head with --head and its column with --label."
             )
         labels = [_guess_label(table, {text, context, categories})]
-    found = Columns(text, tuple(labels), context, categories)
-    if len(set(found.names)) < len(found.names):
-        raise HeedfulError(f"{table.source}: one column cannot serve twice ({found}).")
-    return found
+    columns = Columns(text, tuple(labels), context, categories)
+    if len(set(columns.names)) < len(columns.names):
+        raise HeedfulError(f"{table.source}: one column cannot serve twice ({columns}).")
+    return columns
 
 
 def column_named(table: Table, name: str, option: str) -> str:

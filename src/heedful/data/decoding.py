@@ -66,7 +66,8 @@ def decode(head: bytes, rest: IO[bytes], source: str, encoding: str | None) -> I
         except UnicodeError as error:
             line = lines + block.count(b"\n", 0, getattr(error, "start", 0))
             raise HeedfulError(
-                f"{source}, line {line}: the bytes are not valid {getattr(error, 'encoding', encoding)}. "
+                f"{source}, line {line}: the bytes are not valid "
+                f"{getattr(error, 'encoding', encoding)}. "
                 "Save the file as UTF-8, or name its encoding with --encoding."
             ) from None
         yield text
@@ -95,7 +96,8 @@ def _encoding_of(sample: bytes, source: str) -> str:
         or sample.startswith((b"%PDF-", b"\x89PNG"))
     ):
         raise HeedfulError(
-            f"{source} is a binary file, not a table of texts. Give CSV, TSV, JSON, Parquet or xlsx."
+            f"{source} is a binary file, not a table of texts. Give CSV, TSV, JSON, Parquet or "
+            "xlsx."
         )
     attempt = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode(sample)
     sound = attempt.encode("utf-8", "ignore")

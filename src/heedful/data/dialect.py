@@ -26,7 +26,7 @@ class Dialect:
 
     def reader(self, lines: Iterable[str], *, strict: bool = True) -> Any:
         csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
-        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
+        quoting: Any = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         return csv.reader(
             lines,
             delimiter=self.delimiter,

@@ -98,7 +98,7 @@ class FeedbackStore:
         return deleted
 
     def table(self, *, each: bool, community: str | None = None) -> Table:
-        """A row for each text, with its latest label for each head; or a row for `each` decision."""
+        """A row for each text, with its latest labels; or a row for `each` decision."""
         with self._explained():
             stored = self._database.execute(
                 "SELECT * FROM decisions WHERE ?1 IS NULL OR community = ?1 ORDER BY id",

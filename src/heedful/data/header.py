@@ -10,7 +10,8 @@ from heedful.errors import HeedfulError, listing, warn
 
 TEXT_NAMES = frozenset(
     "text texts tweet tweets tweet_text full_text comment comments comment_text sentence content "
-    "message body post post_text review review_text utterance document phrase test_case texto texte".split()
+    "message body post post_text review review_text utterance document phrase test_case "
+    "texto texte".split()
 )
 LABEL_NAMES = frozenset(
     "label labels class category sentiment stance y code gold gold_label label_gold".split()

@@ -25,7 +25,7 @@ def inputs_from(X: Any, remembered: Columns | None = None) -> Inputs:
     if "text" not in found:
         if len(columns) != 1 or found:
             raise HeedfulError(f"X needs a column named 'text'. It has {listing(columns)}.")
-        found["text"] = _strings(*columns.values(), "X")
+        found["text"] = _strings(next(iter(columns.values())), "X")
     if len(set(map(len, found.values()))) > 1:
         raise HeedfulError(
             f"The columns of X differ in length: {listing(map(len, found.values()))}."

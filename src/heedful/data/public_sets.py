@@ -128,7 +128,7 @@ def _curiam(path: Path) -> pl.DataFrame:
 
 
 def _mozart(path: Path) -> pl.DataFrame:
-    """Each cadence's last bars: its notes as tokens, each tagged with the chord that it sounds in."""
+    """Each cadence's last bars: notes as tokens, each tagged with its chord."""
 
     def timed(content: bytes) -> list[tuple[Fraction, dict[str, str]]]:
         rows = csv.DictReader(io.StringIO(content.decode()), delimiter="\t")

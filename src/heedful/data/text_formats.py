@@ -128,9 +128,9 @@ def _delimited(
     records = _records(lines, dialect, source)
     opening = list(islice(records, 1000))
     header = find_header([row for _, row in opening], source, options.expected)
-    width, data = len(header.names), chain(opening[header.first_row :], records)
+    width, below = len(header.names), chain(opening[header.first_row :], records)
     # With one column, a blank line is a blank text.
-    data = _without_last_blanks(data) if width == 1 else (pair for pair in data if any(pair[1]))
+    data = _without_last_blanks(below) if width == 1 else (pair for pair in below if any(pair[1]))
     for numbers, rows in _at_least_one(_in_chunks(data, lines)):
         for at in [at for at, row in enumerate(rows) if len(row) != width]:
             if used_width(rows[at]) > width:

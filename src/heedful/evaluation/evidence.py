@@ -93,11 +93,12 @@ def _evaluate(
             inputs.example(
                 row,
                 head.labels[truth[row]],
-                f"called {head.labels[predicted[row]]}, at {probabilities[row, predicted[row]]:.3f}",
+                f"called {head.labels[predicted[row]]}, at "
+                f"{probabilities[row, predicted[row]]:.3f}",
             )
             for row in surest
         ],
-        by=by_group(head, [groups[row] for row in rows], truth=truth, predicted=predicted)
+        by=by_group(head, [groups[row] for row in rows.tolist()], truth=truth, predicted=predicted)
         if groups
         else [],
     )
@@ -131,14 +132,18 @@ def _intervals(head: Head, truth: np.ndarray, predicted: np.ndarray) -> dict[str
 def _verdict(scores: Scores, floor: Scores, macro_f1: Estimate) -> str:
     standing = "above" if macro_f1.low > floor.macro_f1 else "not shown to be above"
     verdict = (
-        f"Macro-F1 is {100 * macro_f1.estimate:.1f} ({100 * macro_f1.low:.1f} to {100 * macro_f1.high:.1f}) on "
+        f"Macro-F1 is {100 * macro_f1.estimate:.1f} ({100 * macro_f1.low:.1f} to "
+        f"{100 * macro_f1.high:.1f}) on "
         f"{scores.n:,} rows, {standing} the majority class's {100 * floor.macro_f1:.1f}."
     )
     if scores.positive is not None:
         index, confusion = list(scores.per_class).index(scores.positive), np.array(scores.confusion)
         called, actual = confusion[:, index].sum(), confusion[index].sum()
         if abs(called - actual) > max(0.25 * actual, 3 * np.sqrt(called + actual)):
-            verdict += f" It calls {called / scores.n:.0%} of them {scores.positive}, where the labels say {actual / scores.n:.0%}."
+            verdict += (
+                f" It calls {called / scores.n:.0%} of them {scores.positive}, where the labels "
+                f"say {actual / scores.n:.0%}."
+            )
     return verdict
 
 

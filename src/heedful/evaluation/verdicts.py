@@ -115,11 +115,17 @@ def _verdict(
     p_value = min(float(2 * stats.t.sf(abs(gap) / max(error, 1e-12), freedom)) * comparisons, 1)
     smallest = margin + float(stats.t.ppf(_POWER, freedom) * error)
     verdict = "not shown" if abs(gap) <= margin else "better" if gap > 0 else "worse"
-    size = f"{100 * gap:+.1f} points of {METRIC_NAMES[metric]} ({100 * (gap - margin):+.1f} to {100 * (gap + margin):+.1f})"
+    size = (
+        f"{100 * gap:+.1f} points of {METRIC_NAMES[metric]} ({100 * (gap - margin):+.1f} to "
+        f"{100 * (gap + margin):+.1f})"
+    )
     if verdict != "not shown":
         sentence = f"{system} is {verdict} than {against}: {size}."
     elif error == 0:
-        sentence = f"A difference between {system} and {against} is not shown: they scored alike on every row."
+        sentence = (
+            f"A difference between {system} and {against} is not shown: they scored alike on "
+            "every row."
+        )
     else:
         sentence = (
             f"A difference between {system} and {against} is not shown: {size}. The smallest gap "

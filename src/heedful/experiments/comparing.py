@@ -105,7 +105,8 @@ def compare_systems(
     ]
     if ablate and not ablations:
         raise HeedfulError(
-            "None of these models has knowledge to remove. Add --lexicon or --aux, or leave out --ablate."
+            "None of these models has knowledge to remove. Add --lexicon or --aux, or leave out "
+            "--ablate."
         )
     everything = [*systems, *ablations]
     predictions = {

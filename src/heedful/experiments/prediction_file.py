@@ -42,7 +42,8 @@ def read_predictions(path: Path, design: Design) -> list[np.ndarray]:
         rows = design.splits[0].test if design.fixed_test else np.arange(len(design.corpus))
         if len(rows) != len(table):
             raise HeedfulError(
-                f"{path} has {len(table):,} rows, not {len(rows):,}. Add a column 'row' from rows.csv."
+                f"{path} has {len(table):,} rows, not {len(rows):,}. Add a column 'row' from "
+                "rows.csv."
             )
     runs = {name: numbers(name) for name in ("repeat", "fold") if name in names}
     found = []
@@ -57,7 +58,8 @@ def read_predictions(path: Path, design: Design) -> list[np.ndarray]:
             )
         if (by_row[split.test] < 0).any():
             raise HeedfulError(
-                f"{path} has no prediction for row {split.test[by_row[split.test].argmin()] + 1} in "
+                f"{path} has no prediction for row {split.test[by_row[split.test].argmin()] + 1} "
+                "in "
                 f"repeat {split.repeat + 1}, fold {split.fold + 1}. Every test row needs one."
             )
         found.append(by_row[split.test])

@@ -20,6 +20,7 @@ from heedful.training.learner import Progress
 with needs_extra("experiments", "tune"):
     import optuna
     import tomli_w
+    from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
     from optuna.trial import TrialState
 
 Space = Mapping[str, Any]  # a setting to a list of values, or to {low, high, log}
@@ -63,9 +64,7 @@ def tune(
     )
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     path = str(folder / "trials.log")
-    journal = optuna.storages.journal.JournalFileBackend(
-        path, optuna.storages.journal.JournalFileOpenLock(path)
-    )
+    journal = JournalFileBackend(path, JournalFileOpenLock(path))
     study = optuna.create_study(
         study_name="tune",
         storage=optuna.storages.JournalStorage(journal),
@@ -98,7 +97,7 @@ def tune(
     def objective(trial: optuna.Trial) -> float:
         values = {key: _suggest(trial, key, span) for key, span in search.space.items()}
         progress(f"trial {len(finished()) + 1}", len(finished()) / most)
-        if earlier := [old.value for old in finished() if old.params == values]:
+        if earlier := [old.values[0] for old in finished() if old.params == values]:
             return earlier[0]
         tried = settings_from({**settings.model_dump(), **values})
         try:
@@ -117,7 +116,9 @@ def tune(
     _write_config(
         settings_from({**settings.model_dump(), **study.best_params}), folder / "best.toml"
     )
-    return sorted(((trial.value, trial.params) for trial in finished()), key=lambda pair: -pair[0])
+    return sorted(
+        ((trial.values[0], trial.params) for trial in finished()), key=lambda pair: -pair[0]
+    )
 
 
 def _check(settings: Settings, search: Search) -> None:

@@ -26,7 +26,7 @@ def results_of(
     with (
         _on_cluster(scheduler) if scheduler else _in_processes(workers) as (submit, finished, room)
     ):
-        waiting, running = iter(enumerate(tasks)), {}
+        waiting, running = iter(enumerate(tasks)), dict[Any, int]()
         while True:
             for number, task in islice(waiting, max(room() - len(running), 0)):
                 running[submit(function, *task())] = number

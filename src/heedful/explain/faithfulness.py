@@ -71,7 +71,10 @@ def highlights(scorer: Scorer, head: int, most: int = _HIGHLIGHTED_ROWS) -> list
         if any(truth) and not all(truth):
             for name, ranking in _rankings(explanation, random).items():
                 precisions[name].append(average_precision_score(y_true=truth, y_score=ranking))
-    summary = f"How well each ranking finds the tokens that people marked in {len(precisions['random']):,} Toxic Spans comments."
+    summary = (
+        "How well each ranking finds the tokens that people marked in "
+        f"{len(precisions['random']):,} Toxic Spans comments."
+    )
     rows = [[name, _mean(values)] for name, values in precisions.items()]
     return [
         Section(

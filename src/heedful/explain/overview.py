@@ -47,7 +47,10 @@ def overview(explanations: Sequence[Explanation]) -> list[Section]:
         ]
         for label in sorted({label for label, _ in by_word})
     ]
-    summary = f"Over {len(explanations):,} texts, {categories[0][0]} tokens carry the most: {categories[0][2]:.0%} of all contribution."
+    summary = (
+        f"Over {len(explanations):,} texts, {categories[0][0]} tokens carry the most: "
+        f"{categories[0][2]:.0%} of all contribution."
+    )
     sections = [
         Section(
             "categories",

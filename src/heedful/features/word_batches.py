@@ -77,8 +77,10 @@ class WordFeatures:
         )
 
     def save(self, bundle: Bundle) -> None:
-        for part in filter(None, (self.pipeline, self.vectors, self.tfidf)):
-            part.save(bundle)
+        self.pipeline.save(bundle)
+        self.vectors.save(bundle)
+        if self.tfidf:
+            self.tfidf.save(bundle)
         bundle.add_json(_FILE, {"categories": self.categories, "trained_words": self.trained_words})
 
     def sizes(self, outputs: tuple[int, ...], has_context: bool) -> Sizes:

@@ -106,7 +106,7 @@ class Net(nn.Module):
         self.register_buffer("spread", torch.ones(2, 1))
         gates = len(sizes.outputs) * EXPERTS
         self.gates, self.gate_bias = _zeros(gates, 2 * CHANNELS), _zeros(gates)
-        # One tower for every row; then a change to it for each common context, and the context's own.
+        # One for every row; then a change to it for each common context; then the context's own.
         towers = 1 if sizes.contexts is None else 2 + sizes.contexts
         self.towers, self.tower_bias = (
             _zeros(towers, sum(sizes.outputs), 2 * CHANNELS),

@@ -72,7 +72,7 @@ class Encoder(nn.Module):
 
     def _each_token(self, heads: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
         """W^O, dropout and the dense layer: [B, L, 400], with the counts that then hold."""
-        joined = self.joined
+        joined: Tensor = self.joined
         if self.settings.tied_heads:  # four copies of one head meet the sum of W^O's four blocks
             joined = joined.view(self.settings.attention_heads, -1, len(joined)).sum(0)
         if not self.training or self.settings.dropout == 0:

@@ -17,7 +17,8 @@ def with_card(bundle: Bundle) -> Bundle:
     ]
     parts = [
         f"# Model card: {plain(settings['model'])}",
-        f"A text classifier made with heedful {manifest['heedful']}, from {training['training_rows']:,} labelled rows. "
+        f"A text classifier made with heedful {manifest['heedful']}, from "
+        f"{training['training_rows']:,} labelled rows. "
         + (f"It also drew on {'; '.join(knowledge)}." if knowledge else ""),
         "## Heads",
         table(
@@ -28,18 +29,24 @@ def with_card(bundle: Bundle) -> Bundle:
             ],
         ),
         "## Scores",
-        f"In per cent, on {training['scored_on']}. These rows also chose the calibration and thresholds, "
-        "so the scores are somewhat optimistic. Run `heedful evaluate` on rows that the model has never seen.",
+        f"In per cent, on {training['scored_on']}. These rows also chose the calibration and "
+        "thresholds, "
+        "so the scores are somewhat optimistic. Run `heedful evaluate` on rows that the model "
+        "has never seen.",
         table(["Head", "Model", "Macro-F1", "Accuracy"], _scores(training)),
         *(
-            f"The threshold of {plain(head)} was later chosen on {rows:,} other rows; the scores above are from before that."
+            f"The threshold of {plain(head)} was later chosen on {rows:,} other rows; the scores "
+            "above are from before that."
             for head, rows in training.get("thresholds_chosen_on", {}).items()
         ),
         "## Limits",
-        "- It has learned its training labels, with their errors and their biases. Check it by group with `heedful evaluate --by`.\n"
-        "- Its probabilities hold at the class balance of those rows. For another, use `heedful threshold --base-rate`.\n"
+        "- It has learned its training labels, with their errors and their biases. Check it by "
+        "group with `heedful evaluate --by`.\n"
+        "- Its probabilities hold at the class balance of those rows. For another, use `heedful "
+        "threshold --base-rate`.\n"
         "- Counting its predictions gives biased shares. Use `heedful prevalence`.\n"
-        "- Its weights and word lists reflect the training texts, so share it only as you would share those.",
+        "- Its weights and word lists reflect the training texts, so share it only as you would "
+        "share those.",
         "## Settings",
         "\n".join(f"    {key} = {json.dumps(value)}" for key, value in settings.items()),
     ]

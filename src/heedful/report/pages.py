@@ -185,7 +185,10 @@ def audit_page(audit: Audit) -> str:
 
 
 def explanation_page(explanation: Explanation) -> str:
-    verdict = f"Prediction: {explanation.prediction}. The probability of {explanation.label} is {explanation.probability:.3f}."
+    verdict = (
+        f"Prediction: {explanation.prediction}. The probability of {explanation.label} is "
+        f"{explanation.probability:.3f}."
+    )
     return _page(
         "Explanation",
         [verdict],

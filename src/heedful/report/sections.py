@@ -169,7 +169,10 @@ def of_explanation(explanation: Explanation) -> list[Section]:
         ]
         for t in explanation.tokens
     ]
-    caption = f"Contribution is the fall in the log-odds of {explanation.label} when the token is removed."
+    caption = (
+        f"Contribution is the fall in the log-odds of {explanation.label} when the token is "
+        "removed."
+    )
     sections = [
         Section(
             "tokens",
@@ -204,7 +207,10 @@ def of_explanation(explanation: Explanation) -> list[Section]:
 
 
 def of_prevalence(found: Prevalence) -> list[Section]:
-    caption = f"Of {found.n:,} rows, corrected with {found.sample:,} coded ones. In per cent, with 95% intervals."
+    caption = (
+        f"Of {found.n:,} rows, corrected with {found.sample:,} coded ones. In per cent, with 95% "
+        "intervals."
+    )
     rows = [
         [label, share, found.sample_only[label], found.uncorrected[label]]
         for label, share in found.classes.items()

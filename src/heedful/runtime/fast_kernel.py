@@ -202,7 +202,7 @@ def score_texts(
     out: np.ndarray,
     foreign: np.ndarray,
 ) -> int:
-    """Fills `out`, [texts, 2, labels], and `foreign`. Returns -1, or the first text whose tags do not fit it."""
+    """Fills `out`, [texts, 2, labels], and `foreign`. Returns -1, or a text whose tags misfit."""
     characters, book, terms, categories, net, wide, rivals = tables
     cache, scratch, word, words, window, logits = work
     own_tags = len(tag_bounds) > 0

@@ -40,7 +40,8 @@ class Doubts:
         warn_of_blanks(self.blank_count)
         if self.foreign_count:
             warn(
-                f"Found {counted(self.foreign_count, 'text')} plainly not in English, the model's only "
+                f"Found {counted(self.foreign_count, 'text')} plainly not in English, the "
+                "model's only "
                 f"language (first: {self.first_foreign}). Do not trust their scores."
             )
 
@@ -78,7 +79,8 @@ class Scorer:
         if (positive := self.heads[head].positive) is None:
             raise HeedfulError(
                 f"This needs a head with two labels, and {self.heads[head].name!r} has "
-                f"{listing(self.heads[head].labels)}. Train on a column of one label against the rest."
+                f"{listing(self.heads[head].labels)}. Train on a column of one label against the "
+                "rest."
             )
         return positive
 

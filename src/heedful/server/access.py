@@ -51,6 +51,7 @@ class Access:
         if left < 1:
             raise Refusal(
                 429,
-                f"Quota exceeded for quota metric 'Requests': the limit is {self._rate:g} a second.",
+                f"Quota exceeded for quota metric 'Requests': the limit is {self._rate:g} a "
+                "second.",
                 TOO_FAST,
             )

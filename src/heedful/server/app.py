@@ -20,7 +20,10 @@ from heedful.server.refusal import Refusal
 from heedful.server.service import Service
 from heedful.version import __version__
 
-_PAGE_POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; connect-src 'self'; img-src data:"
+_PAGE_POLICY = (
+    "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; connect-src "
+    "'self'; img-src data:"
+)
 _SHUTDOWN_SECONDS = 30
 
 
@@ -70,7 +73,8 @@ def run_server(service: Service, host: str, port: int, announce: Callable[[str],
         )
     except OSError as error:
         raise HeedfulError(
-            f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --host or --port."
+            f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --host or "
+            "--port."
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     # The usual access log holds each address asked for, and Google's clients put the key there.

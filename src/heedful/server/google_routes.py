@@ -65,9 +65,8 @@ def google_routes(service: Service) -> APIRouter:
         )
         replies = []
         for part in parts:
-            replies.append(
-                f"--{boundary}\r\n{await _answer(service, part, outer_key, address_of(request.scope))}\r\n"
-            )
+            answer = await _answer(service, part, outer_key, address_of(request.scope))
+            replies.append(f"--{boundary}\r\n{answer}\r\n")
             await asyncio.sleep(0)  # other clients need not wait for the whole batch
         content = "".join([*replies, f"--{boundary}--\r\n"]).encode("latin-1")
         return Response(content, media_type=f"multipart/mixed; boundary={boundary}")

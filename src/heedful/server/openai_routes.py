@@ -39,7 +39,8 @@ def openai_routes(service: Service) -> APIRouter:
         if not attributes:
             raise Refusal(
                 400,
-                "No model here has a head named hate, harassment or toxicity. Name one with --attribute.",
+                "No model here has a head named hate, harassment or toxicity. Name one with "
+                "--attribute.",
             )
         given = [request.input] if isinstance(request.input, str) else request.input
         texts = [item for item in given if isinstance(item, str)] or [

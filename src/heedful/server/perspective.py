@@ -76,7 +76,10 @@ def _text_of(comment: Comment | None) -> str:
     if not isinstance(comment.text, str):
         raise Refusal(400, "Invalid value at 'comment.text': it must be a string.")
     if (size := len(comment.text.encode("utf-8", "surrogatepass"))) > limits.COMMENT_BYTES:
-        message = f"Comment text was too many bytes. Value ({size}) exceeded limit ({limits.COMMENT_BYTES})."
+        message = (
+            f"Comment text was too many bytes. Value ({size}) exceeded limit "
+            f"({limits.COMMENT_BYTES})."
+        )
         raise Refusal(400, message, "COMMENT_TOO_LONG")
     return comment.text
 

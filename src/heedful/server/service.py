@@ -67,7 +67,8 @@ class Service:
         for alias, head_name in (aliases or {}).items():
             if attribute_name(head_name) not in self.attributes:
                 raise HeedfulError(
-                    f"--attribute {alias}={head_name}: the heads with two labels are {listing(self.attributes)}."
+                    f"--attribute {alias}={head_name}: the heads with two labels are "
+                    f"{listing(self.attributes)}."
                 )
             self.attributes[attribute_name(alias)] = self.attributes[attribute_name(head_name)]
 
@@ -90,7 +91,7 @@ class Service:
         else:
             probabilities, foreign = await run_in_threadpool(scorer.assess, inputs.checked())
         self.metrics.texts.inc(len(inputs))
-        if count := np.count_nonzero(foreign):
+        if count := int(np.count_nonzero(foreign)):
             self.metrics.foreign.inc(count)
         return probabilities, foreign
 
@@ -111,7 +112,8 @@ class Service:
         if self.feedback is None:
             raise Refusal(
                 400,
-                "Feedback is switched off, so this was not stored. Start the server with --feedback FILE.",
+                "Feedback is switched off, so this was not stored. Start the server with "
+                "--feedback FILE.",
                 "FEEDBACK_DISABLED",
             )
         return self.feedback

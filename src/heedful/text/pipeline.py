@@ -50,8 +50,10 @@ class TextPipeline:
         return cls(settings, Lexicon.stored_in(bundle), own_tags=own_tags, bundle=bundle)
 
     def save(self, bundle: Bundle) -> None:
-        for part in filter(None, (self.tokeniser, self.lexicon, self._tagger)):
-            part.save(bundle)
+        self.tokeniser.save(bundle)
+        self.lexicon.save(bundle)
+        if self._tagger:
+            self._tagger.save(bundle)
 
     def cleaned(self, texts: Sequence[str]) -> Sequence[str]:
         return list(map(clean_as_sks, texts)) if self._cleans else texts

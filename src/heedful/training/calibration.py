@@ -27,7 +27,7 @@ def fit_rule(
     thresholds = np.full(len(bias), 1 / len(bias))
     if settings.tune_threshold and len(targets):
         thresholds = _best_thresholds(log_softmax(scales @ logits + bias, axis=1), targets)
-    return Rule(*(tuple(values.tolist()) for values in (scales, bias, thresholds)))
+    return Rule(tuple(scales.tolist()), tuple(bias.tolist()), tuple(thresholds.tolist()))
 
 
 def _platt(

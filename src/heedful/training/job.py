@@ -112,7 +112,8 @@ def _warn_of_cuts(fitted: Fitted, corpus: Corpus) -> None:
         )
         if cut:
             warn(
-                f"Cut {counted(cut, 'training row')} to the {settings.long_texts} {settings.window} tokens."
+                f"Cut {counted(cut, 'training row')} to the {settings.long_texts} "
+                f"{settings.window} tokens."
             )
 
 
@@ -121,18 +122,20 @@ def _warn_of_losses(model: str, scores: list[Scores], baselines: dict[str, list[
         on = f" on {own.head!r}" if len(scores) > 1 else ""
         if model != "majority" and own.macro_f1 <= baselines["majority"][head].macro_f1:
             warn(
-                f"The model is no better than the majority class{on}. Check the labels, or add rows."
+                f"The model is no better than the majority class{on}. Check the labels, or add "
+                "rows."
             )
         elif _at_chance(own):
             warn(
-                f"The model is no better than chance or the majority class{on}, within noise. Check the labels, or add rows."
+                f"The model is no better than chance or the majority class{on}, within noise. "
+                "Check the labels, or add rows."
             )
         elif "ngram" in baselines and own.macro_f1 < baselines["ngram"][head].macro_f1:
             warn(f"{model} loses to the ngram baseline{on}. Consider --model ngram.")
 
 
 def _at_chance(scores: Scores) -> bool:
-    """Whether agreement with the labels is within two standard errors of guessing at those rates."""
+    """Whether accuracy is within two standard errors of guessing at the same rates."""
     confusion = np.array(scores.confusion)
     expected = confusion.sum(axis=0) @ confusion.sum(axis=1) / max(scores.n, 1) ** 2
     truth, called = (

@@ -79,7 +79,7 @@ class _WithoutTrueTags(TextPipeline):
             np.random.default_rng(settings.seed),
         )
 
-    def annotate(self, *arguments: Any) -> Annotated:  # type: ignore[override]
+    def annotate(self, *arguments: Any) -> Annotated:
         true = super().annotate(*arguments)
         if self._shuffles:
             return replace(true, categories=self._random.permutation(true.categories))

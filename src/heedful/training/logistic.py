@@ -100,7 +100,7 @@ def _solve(
     strength: float,
     start: np.ndarray,
 ) -> np.ndarray:
-    """Newton's method with conjugate gradients. The last row is the bias, which is not penalised."""
+    """Newton's method with conjugate gradients. The last row is the bias, which goes free."""
     basis, mass = _basis(targets.shape[1]), targets.sum(axis=1, keepdims=True)
     penalty = np.append(np.full(len(scales), 1 / strength), 1e-6)[:, None]
     latest = {}

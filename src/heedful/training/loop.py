@@ -111,7 +111,7 @@ class NetLearner(Learner):
         if self.settings.bucketing:
             windows = self.examples.windows
             lengths = np.diff(windows.tokens.bounds[windows.row_bounds])[order]
-            # Noise mixes neighbouring lengths, and more so when there are few batches to learn from.
+            # Noise mixes neighbouring lengths, and more so when there are few batches.
             noise = self._random.normal(0, 0.03 + 2 / self._steps_per_epoch, len(order))
             order = order[np.argsort(np.log(lengths) + noise)]
         batches = [order[start : start + size] for start in range(0, len(order), size)]

@@ -44,7 +44,7 @@ class WordNetLearner(NetLearner):
 
     @torch.inference_mode()
     def weights_seen(self, inputs: Inputs, probes: Sequence[str]) -> dict[str, Any]:
-        """Each category's mean weight and spread over the texts that hold it; the probes' attention."""
+        """Each category's weight over the texts that hold it, and the probes' attention."""
         self.net.eval()
         seen: dict[str, Any] = {}
         if isinstance(self.settings, PacSettings):

@@ -1,0 +1,78 @@
+"""What earlier releases stored still opens, and needs no PyTorch."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from toy import easy_rows
+
+import heedful
+
+FORMATS = sorted((Path(__file__).parent / "stored").glob("format-*"))
+each_format = pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
+
+
+@each_format
+@pytest.mark.filterwarnings("ignore::heedful.HeedfulWarning")
+def test_models_give_their_stored_scores(folder):
+    stored = json.loads((folder / "scores.json").read_text())
+    for name, scores in stored["scores"].items():
+        # Another processor may round a few of fast's 16-bit integers the other way.
+        tolerance = 1e-3 if name == "fast" else 1e-5
+        np.testing.assert_allclose(
+            heedful.load(folder / name).predict_proba(stored["texts"]), scores, atol=tolerance
+        )
+
+
+@each_format
+def test_runs_resume_and_feedback_opens(folder, tmp_path, run):
+    experiment = shutil.copytree(folder / "experiment", tmp_path / "experiment")
+    written = {path: path.stat().st_mtime_ns for path in experiment.glob("runs/*/*")}
+    result = heedful.compare(*easy_rows(40), ["svm"], experiment, repeats=1, folds=2)
+    assert (
+        result.systems[0].runs
+        == json.loads((folder / "experiment/comparison.json").read_text())["systems"][0]["runs"]
+    )
+    assert written == {path: path.stat().st_mtime_ns for path in experiment.glob("runs/*/*")}
+    rows = run("feedback", "export", shutil.copy(folder / "feedback.db", tmp_path)).rows
+    assert rows == [{"text": "so awful 🌹", "toxicity": "1", "insult": "0.25"}]
+
+
+WITHOUT_EXTRAS = """
+import sys
+
+class Missing:
+    def find_spec(self, name, *_):
+        if name in ("torch", "onnx", "huggingface_hub", "fastapi", "uvicorn"):
+            raise ModuleNotFoundError(name, name=name)
+
+sys.meta_path.insert(0, Missing())
+from heedful.cli import main
+main()
+"""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "expected"),
+    [
+        (["explain", FORMATS[-1] / "sks", "so awful"], 0, "Gate"),
+        (
+            ["train", Path(__file__).parents[1] / "examples/comments.csv", "-o", "m"],
+            2,
+            'pip install ".[train]"',
+        ),
+        (["serve"], 2, 'pip install ".[serve]"'),
+    ],
+)
+def test_without_the_extras(arguments, status, expected, tmp_path):
+    ran = subprocess.run(
+        [sys.executable, "-c", WITHOUT_EXTRAS, *arguments],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert (ran.returncode, expected in ran.stdout + ran.stderr) == (status, True), ran.stderr
