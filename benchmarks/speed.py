@@ -174,10 +174,11 @@ def costs(data: Path, rows: pl.DataFrame) -> None:
 def plot(ratios: dict[str, float]) -> None:
     from matplotlib.figure import Figure
 
+    tasks = [task for task in MAIN if all(np.isfinite(mean_score(name, [task])) for name in ratios)]
     figure = Figure(figsize=(6.4, 3.8), layout="constrained")
     axes = figure.subplots()
     for name, ratio in ratios.items():
-        point, ours = (ratio, mean_score(name, MAIN)), name in ("fast", "ngram")
+        point, ours = (ratio, mean_score(name, tasks)), name in ("fast", "ngram")
         axes.scatter(
             *point,
             s=60,
@@ -195,7 +196,8 @@ def plot(ratios: dict[str, float]) -> None:
     axes.set(
         xscale="log",
         xlabel="Speed on one thread, as a multiple of fastText's",
-        ylabel="Mean test macro-F1 on seven tasks",
+        ylabel="Mean test macro-F1",
+        title="All seven tasks" if tasks == MAIN else f"The tasks that all have run: {', '.join(tasks)}",
     )
     axes.xaxis.set_major_formatter(lambda value, _: f"{value:g}")
     axes.margins(0.14)

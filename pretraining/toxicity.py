@@ -26,9 +26,9 @@ from pretraining.pool import load_pool
 
 HEADS = ("toxicity", "severe_toxicity", "identity_attack", "insult", "profanity", "threat", "hate")
 SETTINGS = {
-    "window": 40,
+    "window": 32,
     "long_texts": "worst",
-    "epochs": 5,
+    "epochs": 4,
     "batch_size": 96,
     "learning_rate": 2.5e-3,
     "dropout": 0.2,
@@ -37,7 +37,7 @@ SETTINGS = {
     "class_balance": 0.3,
 }
 _TRAINING_WORDS = 120  # of each text
-_BURIED_ROWS = 5000
+_BURIED_ROWS = 10_000
 
 
 def with_implied_labels(train: pl.DataFrame, data: Path) -> pl.DataFrame:
@@ -72,17 +72,25 @@ def with_extra_rows(train: pl.DataFrame) -> pl.DataFrame:
     """Short toxic comments joined to harmless ones, so that politeness does not excuse abuse; and
     the rows for `hate` once more, as it is the slowest head to learn."""
     jigsaw, words = train.filter(source="jigsaw"), pl.col("text").str.split(" ")
-    toxic = jigsaw.filter(pl.col("toxicity") == 1, words.list.len() <= 15).sample(
-        _BURIED_ROWS, with_replacement=True, seed=0
+    toxic, harmless = (
+        jigsaw.filter(toxicity=1),
+        jigsaw.filter(words.list.len().is_between(15, 32), toxicity=0),
     )
-    harmless = jigsaw.filter(pl.col("toxicity") == 0, words.list.len().is_between(15, 45)).sample(
-        _BURIED_ROWS, seed=0
-    )["text"]
+    warm = harmless.filter(pl.col("text").str.contains("(?i)thank|great|welcome|happy|love|nice"))
+
+    def drawn(*frames: pl.DataFrame) -> pl.DataFrame:
+        halves = [
+            frame.sample(_BURIED_ROWS // 2, with_replacement=True, seed=0) for frame in frames
+        ]
+        return pl.concat(halves).sample(fraction=1, shuffle=True, seed=len(frames[0]))
+
+    toxic = drawn(toxic.filter(words.list.len() <= 6), toxic.filter(words.list.len() <= 15))
+    padding = drawn(harmless, warm)["text"]
     last = pl.int_range(pl.len()) % 2 == 0
     buried = toxic.with_columns(
         text=pl.when(last)
-        .then(harmless + " " + toxic["text"])
-        .otherwise(toxic["text"] + " " + harmless)
+        .then(padding + " " + toxic["text"])
+        .otherwise(toxic["text"] + " " + padding)
     )
     return pl.concat([train, buried, train.filter(source="dynahate")])
 
@@ -100,11 +108,11 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("-o", "--output", type=Path, default=BUILTIN / "toxicity")
     arguments = parser.parse_args()
-    pool = load_pool(arguments.data)
+    pool = load_pool(arguments.data).with_columns(hate=pl.coalesce("hate", "hostile"))
     train = pool.filter(split="train").with_columns(
         pl.col("text").str.extract_all(r"\S+").list.head(_TRAINING_WORDS).list.join(" ")
     )
-    aux = [corpus_of(train, (name,)) for name in ("hostile", "offensive")]
+    aux = [corpus_of(train, ("offensive",))]
     trained = job.train(
         corpus_of(with_extra_rows(with_implied_labels(train, arguments.data)), HEADS),
         settings_from(SETTINGS),
@@ -112,7 +120,7 @@ def main() -> None:
         Columns("text", HEADS),
         corpus_of(
             pool.filter(split="dev"), HEADS
-        ),  # Jigsaw's, at its natural rates, and for hate, DynaHate's and Hatemoji's
+        ),  # Jigsaw's at natural rates, and three sets' for hate
     )
     for evaluation in trained.evaluations():
         scores = evaluation.scores

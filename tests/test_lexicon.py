@@ -58,7 +58,7 @@ def test_matching_agrees_with_a_plain_search(terms, words):
             "\ufeff# a comment\r\nIdiot\r\n\r\nshut up  # why\r\n#tag",
             [("Idiot", "bad"), ("shut up", "bad"), ("#tag", "bad")],
         ),
-        ("a.csv", 'Category;Term\nx;"a; b"\ny;c\n', [("a; b", "x"), ("c", "y")]),
+        ("a.csv", 'Our list\nCategory;Term\nx;"a; b"\ny;c\n', [("a; b", "x"), ("c", "y")]),
         ("a.tsv", "fool\tinsult\nplease\tcourtesy\n", [("fool", "insult"), ("please", "courtesy")]),
         ("a.txt", "good\t1.9\t0.9\nbad\t-2.5\t0.6\n", [("good", "positive"), ("bad", "negative")]),
     ],

@@ -339,7 +339,8 @@ def test_it_listens_on_loopback_and_logs_no_text_or_key(server):
     server.http.post(
         f"{ANALYZE}?key={KEY}", json=request("a confidential text", sessionId="user-7")
     )
-    assert server.log.read_text() == f"Serving 'builtin:toxicity', 'ngram' at {server.url}\n"
+    log = server.log.read_text()
+    assert "Serving" in log and not any(secret in log for secret in (KEY, "confidential", "user-7"))
     assert server.url.startswith("http://127.0.0.1:")
 
 

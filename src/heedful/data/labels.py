@@ -26,7 +26,7 @@ def key_of(value: Any) -> Key | None:
     """What makes two spellings one class. None for a blank."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return None
-    text = " ".join(unicodedata.normalize("NFC", str(value)).casefold().split())
+    text = " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split())
     text = text.replace("\u2212", "-")
     if _NUMBER.fullmatch(text) and text.partition("e")[0].strip("+-"):
         return Decimal(text.replace(",", "."))

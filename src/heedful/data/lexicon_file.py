@@ -15,6 +15,7 @@ _CATEGORY_NAMES = ("category", "categories", "category_1", "class", "type", "lab
 _COMMENT = re.compile(
     r"^\s*(#(?![^\W\d_]\w*\s*($|[\t,;]))|//).*|\s+#\s.*"
 )  # but #hashtag is a term
+_TITLE_ROWS = 5
 _TABLES = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl")
 
 
@@ -29,6 +30,7 @@ def read_lexicon(path: Path) -> list[tuple[str, str]]:
     else:
         rows = _rows(path)
     rows = [row for row in rows if any(map(str.strip, row))]
+    rows = rows[next((at for at, row in enumerate(rows[:_TITLE_ROWS]) if _is_header(row)), 0) :]
     names = [plain_name(cell) for cell in rows[0]] if rows else []
     term_at, category_at = 0, 1
     if set(names) & {*_TERM_NAMES} and (len(names) > 1 or path.suffix.lower() != ".txt"):
@@ -55,11 +57,16 @@ def _rows(path: Path) -> list[list[str]]:
         ):
             if delimiter == "\t":
                 return [line.split("\t") for line in lines]
-            return [
-                next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-                for line in lines
-            ]
+            try:
+                return list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+            except csv.Error:  # its quote marks are only characters
+                return [line.split(delimiter) for line in lines]
     return [[line] for line in lines]
+
+
+def _is_header(row: Sequence[str]) -> bool:
+    names = set(map(plain_name, row))
+    return bool(names & {*_TERM_NAMES} and names & {*_CATEGORY_NAMES})
 
 
 def _cell(row: Sequence[str], column: int) -> str:
