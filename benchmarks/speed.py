@@ -197,7 +197,9 @@ def plot(ratios: dict[str, float]) -> None:
         xscale="log",
         xlabel="Speed on one thread, as a multiple of fastText's",
         ylabel="Mean test macro-F1",
-        title="All seven tasks" if tasks == MAIN else f"The tasks that all have run: {', '.join(tasks)}",
+        title="All seven tasks"
+        if tasks == MAIN
+        else f"The tasks that all have run: {', '.join(tasks)}",
     )
     axes.xaxis.set_major_formatter(lambda value, _: f"{value:g}")
     axes.margins(0.14)

@@ -58,7 +58,9 @@ def _rows(path: Path) -> list[list[str]]:
             if delimiter == "\t":
                 return [line.split("\t") for line in lines]
             try:
-                return list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+                return list(
+                    csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+                )
             except csv.Error:  # its quote marks are only characters
                 return [line.split(delimiter) for line in lines]
     return [[line] for line in lines]

@@ -107,7 +107,7 @@ def _evaluation(evaluation: Evaluation, explained: Sequence[Explanation]) -> lis
     if evaluation.mistakes:
         blocks.append(("heading", "The most confident mistakes"))
         notes = [
-            f"Labelled {m.label}; {m.note} ({m.place.rpartition(', ')[2]})"
+            f"Labelled {m.label}, but {m.note}, for these reasons ({m.place.rpartition(', ')[2]})"
             for m in evaluation.mistakes
         ]
         blocks += [("highlights", list(zip(notes, explained, strict=False)))] if explained else []

@@ -95,7 +95,7 @@ def _token_weights(task: PaperTask) -> Figure:
             )
         axes.set_xticks(range(len(weights)), task.probes[probe][: len(weights)], rotation=90)
         axes.set_ylabel("share of the weight")
-        axes.legend()
+        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
     return figure
 
 

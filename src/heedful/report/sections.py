@@ -12,6 +12,7 @@ from heedful.records import (
     Explanation,
     Finding,
     Prevalence,
+    Scores,
     Section,
     TrainingSummary,
 )
@@ -55,10 +56,16 @@ def of_training(summary: TrainingSummary) -> Section:
     )
 
 
+def _metric(scores: Scores, name: str) -> float:
+    if scores.positive is not None and name.startswith("positive_"):
+        return getattr(scores.per_class[scores.positive], name.removeprefix("positive_"))
+    return getattr(scores, name)
+
+
 def of_evaluation(evaluation: Evaluation) -> list[Section]:
     scores, calibration = evaluation.scores, evaluation.calibration
     overall = [
-        [METRIC_NAMES[name], value, getattr(evaluation.majority, name, None)]
+        [METRIC_NAMES[name], value, _metric(evaluation.majority, name)]
         for name, value in evaluation.intervals.items()
     ]
     by_label = [
@@ -162,10 +169,10 @@ def of_explanation(explanation: Explanation) -> list[Section]:
     tokens = [
         [
             t.text,
-            t.category,
-            ", ".join(t.lexicon) or None,
-            number(t.attention),
             number(t.contribution, "+.3f"),
+            number(t.attention),
+            t.category,
+            ", ".join(t.lexicon),
         ]
         for t in explanation.tokens
     ]
@@ -178,7 +185,7 @@ def of_explanation(explanation: Explanation) -> list[Section]:
             "tokens",
             "Tokens",
             caption,
-            ["token", "category", "lexicon", "attention", "contribution"],
+            ["token", "contribution", "attention", "category", "lexicon"],
             tokens,
         )
     ]

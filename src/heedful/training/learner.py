@@ -81,9 +81,11 @@ class _WithoutTrueTags(TextPipeline):
 
     def annotate(self, *arguments: Any) -> Annotated:
         true = super().annotate(*arguments)
-        if self._shuffles:
-            return replace(true, categories=self._random.permutation(true.categories))
-        return replace(true, categories=np.full_like(true.categories, "word"))
+        categories, plain = true.categories.copy(), true.hits == 0  # a lexicon is ablated apart
+        categories[plain] = (
+            self._random.permutation(categories[plain]) if self._shuffles else "word"
+        )
+        return replace(true, categories=categories)
 
 
 @contextmanager
