@@ -34,7 +34,9 @@ def shown(value: Estimate) -> str:
 
 def candidates_scored(scorer: Scorer) -> int:
     log = HERE / "toxicity_candidates.txt"
-    digest = hashlib.sha256(scorer.bundle.files["network.safetensors"]).hexdigest()
+    digest = hashlib.sha256(
+        scorer.bundle.files["network.safetensors"] + repr(scorer.rules).encode()
+    ).hexdigest()
     scored = list(dict.fromkeys([*(log.read_text().split() if log.exists() else ()), digest]))
     log.write_text("\n".join(scored) + "\n")
     return len(scored)

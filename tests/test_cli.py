@@ -179,3 +179,25 @@ def test_a_config_file_names_files_from_its_own_folder(run, easy_file, tmp_path)
     )
     settings = json.loads((tmp_path / "m/manifest.json").read_text())["settings"]
     assert (settings["seed"], settings["lexicon"]) == (6, ["words.txt"])
+
+
+@pytest.mark.parametrize(
+    "labels", [("False", "True"), ("FALSE", "TRUE"), ("-1", "1"), ("0.0", "1.0"), ("007", "08")]
+)
+def test_predictions_are_spelled_as_the_file_spelled_them(labels, run, tmp_path):
+    rows = "".join(
+        f"{text},{label}\n" for text, label in zip(*easy_rows(40, labels=labels), strict=True)
+    )
+    (tmp_path / "d.csv").write_text("text,label\n" + rows)
+    run("train", tmp_path / "d.csv", "--model", "svm", "-o", tmp_path / "m")
+    assert all(
+        row["prediction"] == row["label"]
+        for row in run("predict", tmp_path / "m", tmp_path / "d.csv").rows
+    )
+
+
+def test_a_file_with_only_a_header_gives_only_a_header(run, ngram_folder):
+    assert (
+        run("predict", ngram_folder, "-", stdin=b"id,text\n").out
+        == "id,text,prediction,p_not rude,p_rude\n"
+    )

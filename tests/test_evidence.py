@@ -126,8 +126,8 @@ def test_each_aim_is_met(rethreshold, rows):
 def test_a_band_is_left_to_a_person(rethreshold, rows, tmp_path):
     _, frame, truth = rows
     scored = rethreshold("--precision", 0.85, "--recall", 0.9)
-    assert (scored["flagged"] | (scored["review"] == "true")).to_numpy()[truth].mean() >= 0.9
-    assert (rethreshold("--review", 0.2)["review"] == "true").sum() == 300
+    assert (scored["flagged"] | (scored["review"] == "True")).to_numpy()[truth].mean() >= 0.9
+    assert (rethreshold("--review", 0.2)["review"] == "True").sum() == 300
     assert heedful.load(tmp_path / "new").needs_review(frame["text"]).sum() == 300
     assert "a person from" in (tmp_path / "new/README.md").read_text()
 

@@ -1,5 +1,6 @@
 """How kernels are compiled. They live in files named ``*_kernel.py``."""
 
+import os
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -13,16 +14,17 @@ _SOURCES = sorted(Path(__file__).parent.glob("*/*_kernel.py"))
 _FINGERPRINT = zlib.crc32(b"".join(path.read_bytes() for path in _SOURCES))
 
 # Kernels never allocate, so reference counting, which costs an atomic write a call, is off.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """A function called from Python. Its compiled code is cached on disk."""
-    function.__qualname__ += f"_{_FINGERPRINT:08x}_{numba.config.BOUNDSCHECK or 0}"
+    checked = os.environ.get("NUMBA_BOUNDSCHECK", "0") != "0"  # which the cache does not tell apart
+    function.__qualname__ += f"_{_FINGERPRINT:08x}{'_checked' * checked}"
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
     except RuntimeError:  # no folder can be written to
-        return numba.njit(**_OPTIONS)(function)
+        return numba.njit(nogil=True, **_OPTIONS)(function)
 
 
 # Functions that only kernels call. Registered this way, they get no Python wrapper, and are not

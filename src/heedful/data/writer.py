@@ -74,7 +74,8 @@ def write_tables(tables: Iterable[Table], path: Path | None, *, guard: bool = Fa
         else:
             for number, frame in enumerate(_aligned(tables)):
                 frame = _guarded(_flat(frame)) if guard else _flat(frame)
-                # An empty cell is written as nothing, as it was read, and not as "".
+                # A boolean is spelled as the reader knows it. An empty cell is nothing, and not "".
+                frame = frame.with_columns(pl.col(pl.Boolean).cast(pl.String).str.to_titlecase())
                 frame = frame.with_columns(pl.col(pl.String).replace("", None))
                 separator = "\t" if suffix == ".tsv" else ","
                 stream.write(
