@@ -20,8 +20,13 @@ def count_ngrams(
         np.zeros_like(letter_bounds),
     )
     bucket_characters(letters, letter_bounds, buckets, bounds)
-    in_words = _counts(buckets, bounds, BUCKETS)
-    characters = _counts(tokens.word_ids, tokens.bounds, len(spellings)) @ in_words
+    # The product is taken over the buckets in use, as it costs time for every column.
+    used, numbers = np.unique(buckets[: bounds[-1]], return_inverse=True)
+    in_words = _counts(numbers, bounds, len(used))
+    found = _counts(tokens.word_ids, tokens.bounds, len(spellings)) @ in_words
+    found.sort_indices()
+    layout = (found.data, used[found.indices], found.indptr)
+    characters = sparse.csr_matrix(layout, shape=(len(tokens), BUCKETS))
 
     keys = word_keys(spellings)[tokens.word_ids]
     buckets, bounds = (
@@ -46,11 +51,10 @@ def weigh(counts: sparse.csr_matrix, idf: np.ndarray) -> sparse.csr_matrix:
     A repeated n-gram adds to the length once for each use, so that a word's part of the sum and
     of the length can be worked out alone and cached.
     """
-    of_characters = np.arange(BUCKETS) >> BUCKET_BITS
-    squares = np.stack([idf**2 * (of_characters == kind) for kind in (0, 1)], axis=1)
-    scales = 1 / np.sqrt(counts @ squares + 1e-9)
     row = np.repeat(np.arange(counts.shape[0], dtype=np.int32), np.diff(counts.indptr))
-    values = counts.data * idf[counts.indices] * scales[row, counts.indices >> BUCKET_BITS]
+    part, own_idf = 2 * row + (counts.indices >> BUCKET_BITS), idf[counts.indices]
+    values = counts.data * own_idf
+    values *= (1 / np.sqrt(np.bincount(part, values * own_idf) + 1e-9)).astype(np.float32)[part]
     return sparse.csr_matrix((values, counts.indices, counts.indptr), shape=counts.shape)
 
 

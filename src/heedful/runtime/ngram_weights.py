@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -38,11 +39,18 @@ class NgramWeights:
         arrays = {"bucket_idf": self.bucket_idf, "weights": self.weights, "bias": self.bias}
         bundle.add_arrays(_FILE, {"used": np.packbits(used), **arrays})
 
+    @cached_property
     def idf(self) -> np.ndarray:
         """For every bucket; 0 where it is not used."""
         idf = np.zeros(BUCKETS, np.float32)
         idf[self.buckets] = self.bucket_idf
         return idf
+
+    @cached_property
+    def _by_bucket(self) -> np.ndarray:
+        weights = np.zeros((BUCKETS, self.weights.shape[1]), np.float32)
+        weights[self.buckets] = self.weights
+        return weights
 
     def columns(self) -> np.ndarray:
         """The label, among those of every head, that each column of weights is for."""
@@ -52,7 +60,5 @@ class NgramWeights:
 
     def logits(self, features: "sparse.csr_matrix") -> np.ndarray:
         logits = np.zeros((features.shape[0], head_slices(self.heads)[-1].stop), np.float32)
-        logits[:, self.columns()] = (
-            features[:, self.buckets] @ self.weights.astype(np.float64) + self.bias
-        )
+        logits[:, self.columns()] = features @ self._by_bucket + self.bias
         return logits

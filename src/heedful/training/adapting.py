@@ -85,7 +85,7 @@ class AdaptingLearner(Learner):
         counts = count_ngrams(
             tokens, tokens.words, engine.features.context_numbers(inputs).astype(np.uint64)
         )
-        mixed, ngrams = engine.mixed_channels(inputs), weigh(counts, wide.idf())[:, wide.buckets]
+        mixed, ngrams = engine.mixed_channels(inputs), weigh(counts, wide.idf)[:, wide.buckets]
         spread = np.sqrt(mixed.var(axis=0).sum()) + 1e-6
 
         old = engine.weights["towers"][:, columns] - engine.weights["towers"][:, firsts]

@@ -87,7 +87,7 @@ class FastLearner(NetLearner):
 
         def logits() -> np.ndarray:
             counts = _ngram_counts(windows.tokens, examples.context_numbers)
-            wide = self._wide.logits(weigh(counts, self._wide.idf()))
+            wide = self._wide.logits(weigh(counts, self._wide.idf))
             wide = join_windows(
                 wide, windows.row_bounds, self.corpus.heads, self.settings.long_texts
             )
