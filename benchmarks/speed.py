@@ -22,13 +22,13 @@ from benchmarks.pages import ROOT, publish, table
 from benchmarks.quality import PAGE, PEERS, mean_score, model_folder
 from benchmarks.tasks import APART, MAIN, load_task
 
-TEXTS, REPEATS = 100_000, 7
+TEXTS, REPEATS = 100_000, 5
 TASKS = ["offensive", "sent"]  # one with two labels, and one with three
 SAMPLES = {
     "ngram": 10_000,
     "TF-IDF": 10_000,
     "model2vec": 20_000,
-    "MiniLM": 1000,
+    "MiniLM": 500,
 }  # too slow for all
 
 
@@ -49,7 +49,9 @@ def seconds(work: Callable[..., object], *arguments: object) -> float:
 def rate(name: str, task: str, rows: pl.DataFrame, threads: int) -> float:
     """Texts a second on a model just loaded, so with a cold word cache."""
     system, rows = PEERS[name][0], rows[: SAMPLES.get(name, TEXTS)]
-    predict, prepared = system.load(model_folder(name, task), threads), system.prepare(rows)
+    # A transformer is as fast with one task's labels as with another's.
+    folder = model_folder(name, "irony" if name == "MiniLM" else task)
+    predict, prepared = system.load(folder, threads), system.prepare(rows)
     predict(system.prepare(rows[:1]))
     with threadpool_limits(threads):
         return len(rows) / seconds(predict, prepared)
@@ -174,11 +176,19 @@ def costs(data: Path, rows: pl.DataFrame) -> None:
 def plot(ratios: dict[str, float]) -> None:
     from matplotlib.figure import Figure
 
-    tasks = [task for task in MAIN if all(np.isfinite(mean_score(name, [task])) for name in ratios)]
     figure = Figure(figsize=(6.4, 3.8), layout="constrained")
     axes = figure.subplots()
     for name, ratio in ratios.items():
-        point, ours = (ratio, mean_score(name, tasks)), name in ("fast", "ngram")
+        point, ours = (ratio, mean_score(name, MAIN)), name in ("fast", "ngram")
+        if np.isnan(point[1]):
+            axes.axvline(ratio, color="#0072B2", linestyle=":")
+            axes.text(
+                ratio * 1.2,
+                0.04,
+                f"{name}:\nnot run on\nevery task",
+                transform=axes.get_xaxis_transform(),
+            )
+            continue
         axes.scatter(
             *point,
             s=60,
@@ -186,20 +196,18 @@ def plot(ratios: dict[str, float]) -> None:
             marker="D" if ours else "o",
             zorder=3,
         )
+        offset = (0, -15 if name == "TF-IDF" else 8)
         axes.annotate(
             f"heedful {name}" if ours else name,
             point,
-            (0, -15 if name == "TF-IDF" else 8),
+            offset,
             textcoords="offset points",
             ha="center",
         )
     axes.set(
         xscale="log",
         xlabel="Speed on one thread, as a multiple of fastText's",
-        ylabel="Mean test macro-F1",
-        title="All seven tasks"
-        if tasks == MAIN
-        else f"The tasks that all have run: {', '.join(tasks)}",
+        ylabel="Mean test macro-F1 on seven tasks",
     )
     axes.xaxis.set_major_formatter(lambda value, _: f"{value:g}")
     axes.margins(0.14)

@@ -33,4 +33,4 @@ helper = register_jitable(**_OPTIONS)
 # One small or hot enough to be copied into its callers.
 inlined = register_jitable(forceinline=True, **_OPTIONS)
 # One whose sums may be reordered, so that they use the processor's vector units.
-vectorised = register_jitable(fastmath={"reassoc", "contract", "nsz"}, **_OPTIONS)
+vectorised = register_jitable(fastmath={"reassoc", "contract", "nsz"}, forceinline=True, **_OPTIONS)

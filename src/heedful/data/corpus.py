@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -13,6 +14,9 @@ from heedful.data.labels import head_from, targets_for
 from heedful.data.table import Table
 from heedful.errors import HeedfulError, counted, warn
 from heedful.records import Example, Head, Label
+
+
+_SURVEYED_AT_ONCE = 512
 
 
 def _position(row: int) -> str:
@@ -48,11 +52,26 @@ class Inputs:
         return Example(self.place(row), int(number) + 1, self.texts[row], str(label), note)
 
     def blank_count(self) -> int:
-        return len(self) - sum(map(bool, map(str.strip, self.texts)))
+        return self._survey[1]
+
+    @cached_property
+    def _survey(self) -> tuple[int, int]:
+        """The longest text's length, and how many are blank. TypeError if one is not a string.
+
+        A part at a time, so that each text is fetched from memory once.
+        """
+        longest = blank = 0
+        for start in range(0, len(self.texts), _SURVEYED_AT_ONCE):
+            part = self.texts[start : start + _SURVEYED_AT_ONCE]
+            blank += sum(map(str.isspace, part))
+            lengths = list(map(len, part))
+            longest, blank = max(longest, max(lengths)), blank + lengths.count(0)
+        return longest, blank
 
     def checked(self) -> "Inputs":
         for column in filter(None, (self.texts, self.contexts, self.categories)):
-            if max(map(len, column)) > limits.TEXT_CHARACTERS:
+            longest = self._survey[0] if column is self.texts else max(map(len, column))
+            if longest > limits.TEXT_CHARACTERS:
                 row = max(range(len(column)), key=lambda row: len(column[row]))
                 raise HeedfulError(
                     f"{self.place(row)}: the text has {len(column[row]):,} characters; the limit "

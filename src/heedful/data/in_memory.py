@@ -1,6 +1,7 @@
 """Reads the X and y of the Python API: lists, arrays, and pandas or polars tables."""
 
 from collections.abc import Iterable, Mapping, Set
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +14,9 @@ from heedful.records import Label
 
 
 def inputs_from(X: Any, remembered: Columns | None = None) -> Inputs:
+    if type(X) is list:  # the usual case, in one pass; a fault is explained below
+        with suppress(TypeError):
+            return Inputs(X).checked()
     columns = _as_columns(X)
     if columns is None:
         return Inputs(_strings(X, "X")).checked()

@@ -27,8 +27,8 @@ class Rule:
     def choose(self, probabilities: np.ndarray, positive: int | None) -> np.ndarray:
         if positive is None:
             return (probabilities / self.thresholds).argmax(axis=1)
-        flagged = probabilities[:, positive] >= self.thresholds[positive]
-        return np.where(flagged, positive, 1 - positive)
+        own, threshold = probabilities[:, positive], self.thresholds[positive]
+        return (own >= threshold if positive else own < threshold).astype(np.int64)
 
     def decide(self, probabilities: Sequence[float], positive: int | None) -> tuple[int, bool]:
         """`choose` and `needs_review` for one row, without the cost of calling NumPy."""

@@ -24,10 +24,12 @@ def new_workspace(tables: Tables, window_size: int) -> Workspace:
         WordCache(*_views(entries, lines * LINE_BYTES // 8), buckets),
         MOST_PIECES * window_size,
     )
+    cache.keys[:] = 0  # takes its pages now, and not one by one in the first large batch
     window = Window(
         pieces=np.empty(pieces + 2, np.uint32),
         marks=np.empty(pieces, np.uint32),
         hits=np.empty(pieces, np.uint64),
+        shares=np.empty(pieces, np.float32),
         states=aligned_zeros((pieces, LANES), np.int16),
         highest=aligned_zeros((1, LANES), np.int16)[0],
         pooled=aligned_zeros((1, 2 * LANES), np.float32)[0],

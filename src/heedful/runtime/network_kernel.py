@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from heedful.compiling import helper, vectorised
-from heedful.runtime.vector_kernel import LANES, add_scaled, rectify_sum
+from heedful.runtime.vector_kernel import LANES, rectify_sum, weighted_sum
 
 EXPERTS = 4
 
@@ -25,11 +25,12 @@ class Network(NamedTuple):
 
 
 class Window(NamedTuple):
-    """Room for one window's work. The first three have a place for each of its pieces."""
+    """Room for one window's work. The first four have a place for each of its pieces."""
 
     pieces: np.ndarray  # from 1, with the edge's zero row before and after
     marks: np.ndarray
     hits: np.ndarray
+    shares: np.ndarray
     states: np.ndarray  # [pieces, H]
     highest: np.ndarray  # [H]
     pooled: np.ndarray  # [2 H]
@@ -69,10 +70,10 @@ def run_network(net: Network, window: Window, length: int, tower: int, logits: n
         rectify_sum(state, highest, left, centre, net.roles[window.pieces[at + 2], 2], mark)
 
     for channel in range(LANES):
-        pooled[channel], pooled[LANES + channel] = highest[channel], 0
+        pooled[channel] = highest[channel]
     for category in range(len(weights)):
         weights[category] = -1
-    weighted, shrink = pooled[LANES:], np.float32(1 / np.sqrt(length))
+    shrink = np.float32(1 / np.sqrt(length))
     for at in range(length):
         category = window.marks[at] // np.uint32(3)
         if weights[category] < 0:
@@ -80,7 +81,8 @@ def run_network(net: Network, window: Window, length: int, tower: int, logits: n
                 _dot(net.category_weights[category], pooled, LANES) + net.category_bias[category]
             )
             weights[category] = min(max(0.2 * score + 0.5, 0), 1)
-        add_scaled(weighted, window.states[at], weights[category] * shrink)
+        window.shares[at] = weights[category] * shrink
+    weighted_sum(pooled[LANES:], window.states, window.shares, length)
     for at in range(2 * LANES):
         pooled[at] = pooled[at] * net.scale[at] - net.shift[at]
 

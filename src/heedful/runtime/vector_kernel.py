@@ -13,7 +13,9 @@ from numba.extending import intrinsic
 
 LANES = 128  # the channels of the window layer
 LINE_BYTES = 64
-_SHORTS, _FLOATS = ir.VectorType(ir.IntType(16), LANES), ir.VectorType(ir.FloatType(), LANES)
+_HALF = LANES // 2
+_SHORTS, _HALF_SHORTS = (ir.VectorType(ir.IntType(16), lanes) for lanes in (LANES, _HALF))
+_HALF_FLOATS = ir.VectorType(ir.FloatType(), _HALF)
 Built = tuple[Any, Callable[..., None]]
 
 
@@ -58,27 +60,31 @@ def rectify_sum(
 
 
 @intrinsic
-def add_scaled(typing: Any, total: Any, state: Any, weight: Any) -> Built:
-    """total += weight * state, from 16-bit integers to floats."""
+def weighted_sum(typing: Any, total: Any, states: Any, weights: Any, count: Any) -> Built:
+    """total = weights[:count] @ states[:count], from 16-bit integers to floats."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        to_total, from_state = _starts(context, builder, signature, arguments)
-        first = builder.insert_element(ir.Constant(_FLOATS, None), arguments[2], ir.IntType(32)(0))
-        weights = builder.shuffle_vector(
-            first, first, ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
-        )
-        scaled = builder.fmul(
-            builder.sitofp(_load(builder, from_state, _SHORTS), _FLOATS),
-            weights,
-            flags=["contract"],
-        )
-        _store(
-            builder,
-            builder.fadd(_load(builder, to_total, _FLOATS), scaled, flags=["contract"]),
-            to_total,
-        )
+        to_total, from_states, from_weights = _starts(context, builder, signature, arguments)
+        index, zero = ir.IntType(64), ir.Constant(_HALF_FLOATS, None)
+        everywhere = ir.Constant(ir.VectorType(ir.IntType(32), _HALF), None)
+        for half in (0, _HALF):  # half a row's sums fit in the registers
+            running = cgutils.alloca_once_value(builder, zero)
+            with cgutils.for_range(builder, arguments[3]) as loop:
+                offset = builder.add(builder.mul(loop.index, index(LANES)), index(half))
+                state = _load(builder, builder.gep(from_states, [offset]), _HALF_SHORTS)
+                weight = builder.load(builder.gep(from_weights, [loop.index]))
+                first = builder.insert_element(zero, weight, index(0))
+                scaled = builder.fmul(
+                    builder.sitofp(state, _HALF_FLOATS),
+                    builder.shuffle_vector(first, first, everywhere),
+                    flags=["contract"],
+                )
+                builder.store(
+                    builder.fadd(builder.load(running), scaled, flags=["contract"]), running
+                )
+            _store(builder, builder.load(running), builder.gep(to_total, [index(half)]))
 
-    return types.void(total, state, types.float32), build
+    return types.void(total, states, weights, types.int64), build
 
 
 @intrinsic

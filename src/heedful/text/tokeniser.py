@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import accumulate
 
 import numpy as np
 
 from heedful.bundle import Bundle, shipped
 from heedful.text.fold_kernel import Characters
-from heedful.text.keys import bounds_of, free_slots, words_from
+from heedful.text.keys import free_slots, words_from
 from heedful.text.scan_kernel import CASE, LAST_LETTER, Scratch, scan_texts
 from heedful.text.tokens import Tokens
 
@@ -60,8 +61,8 @@ def encode(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         encoded = list(map(str.encode, texts))
     except UnicodeEncodeError:  # half of a surrogate pair, as a tweet cut inside an emoji has
         encoded = [text.encode("utf-8", "surrogatepass") for text in texts]
-    lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
-    return np.frombuffer(b"".join(encoded), np.uint8), bounds_of(lengths)
+    bounds = np.fromiter(accumulate(map(len, encoded), initial=0), np.int64, len(encoded) + 1)
+    return np.frombuffer(b"".join(encoded), np.uint8), bounds
 
 
 def scratch_for(byte_count: int) -> Scratch:
