@@ -196,7 +196,7 @@ def plot(ratios: dict[str, float]) -> None:
             marker="D" if ours else "o",
             zorder=3,
         )
-        offset = (0, -15 if name == "TF-IDF" else 8)
+        offset = (0, -15 if name in ("TF-IDF", "fastText") else 8)
         axes.annotate(
             f"heedful {name}" if ours else name,
             point,
