@@ -15,7 +15,6 @@ from heedful.data.table import Table
 from heedful.errors import HeedfulError, counted, warn
 from heedful.records import Example, Head, Label
 
-
 _SURVEYED_AT_ONCE = 512
 
 
