@@ -131,7 +131,7 @@ def training_rows(data: Path, count: int) -> pl.DataFrame:
     return pl.concat([rows, *copies])[:count].with_columns(pl.col("text").list.join(" "))
 
 
-def costs(data: Path, rows: pl.DataFrame) -> None:
+def costs(data: Path, rows: pl.DataFrame, training_sizes: list[int]) -> None:
     folder = model_folder("fast", TASKS[0])
     model, theirs = (
         heedful.load(folder),
@@ -161,7 +161,7 @@ def costs(data: Path, rows: pl.DataFrame) -> None:
                     command_cost("predict", folder, one, NUMBA_CACHE_DIR=scratch),
                 ]
             )
-        for count in (15_000, 150_000):
+        for count in training_sizes:
             training_rows(data, count).write_csv(file := Path(scratch, "rows.csv"))
             lines.append(
                 [
@@ -220,13 +220,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", choices=["throughput", "costs"])
+    parser.add_argument("--training-rows", type=int, nargs="+", default=[15_000, 150_000])
     arguments = parser.parse_args()
     os.environ["TOKENIZERS_PARALLELISM"], os.environ["RAYON_NUM_THREADS"] = "false", "1"
     rows = distinct_rows(arguments.data)
     if arguments.only != "costs":
         plot(throughput(rows))
     if arguments.only != "throughput":
-        costs(arguments.data, rows)
+        costs(arguments.data, rows, arguments.training_rows)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import numpy as np
 
 from heedful.compiling import helper
 from heedful.runtime.word_cache_kernel import FIRST_PIECE, PIECE_COUNT
-from heedful.text.scan_kernel import FIRST_LETTER, KIND, LAST_LETTER, WORD
+from heedful.text.scan_kernel import CASE, FIRST_LETTER, KIND, LAST_LETTER, TITLE_CASE, WORD
 
 _EVERYDAY, _FAMILIAR = 500, 5000  # ranks in the vocabulary
 _FEWEST_WORDS = 5  # fewer are often a name, slang or a typo
@@ -19,7 +19,9 @@ def is_foreign(tokens: np.ndarray, letters: np.ndarray, numbers: np.ndarray, cou
             continue
         if letters[first] >= 0x370:
             other_script += 1
-        elif tokens[token, LAST_LETTER] - first > 1:  # lone letters belong to every language
+        elif token and tokens[token, CASE] == TITLE_CASE:  # names belong to every language
+            continue
+        elif tokens[token, LAST_LETTER] - first > 1:  # and so do lone letters
             rank = numbers[token, FIRST_PIECE] if numbers[token, PIECE_COUNT] == 1 else 1 << 16
             words, everyday, strange = (
                 words + 1,
