@@ -33,7 +33,7 @@ def entries(path):
     [
         GLOVE.encode(),
         ("3 2\r\n" + GLOVE.replace("\n", " \r\n")).encode("utf-8-sig"),
-        gzip.compress(GLOVE.encode()),
+        gzip.compress(GLOVE.encode(), mtime=0),
         BINARY,
     ],
 )
