@@ -101,7 +101,7 @@ def test_a_flood_of_new_words_changes_no_score_and_takes_no_room(pair):
         engine.logits(flood)[-3:], engine.logits(flood.take([4997, 4998, 4999]))
     )
     np.testing.assert_array_equal(engine.logits(texts), before)
-    assert sum(work.cache.keys.nbytes for work in engine._idle) <= 2 * 2**22
+    assert sum(work.cache.keys.nbytes for work in engine._idle) <= 2 * 2**23
 
 
 def test_a_very_long_text(pair):

@@ -108,7 +108,11 @@ def _guess_text(table: Table, taken: Iterable[str | None]) -> str:
     known = [name for name in free if plain_name(name) in TEXT_NAMES]
     candidates = known or free
     if len(candidates) > 1:
-        candidates = [name for name in candidates if _could_be_text(_sample(table, name))]
+        samples = {name: _sample(table, name) for name in candidates}
+        fullest = max(map(len, samples.values()))  # a column of rare remarks is not the text
+        candidates = [
+            name for name, own in samples.items() if len(own) > fullest / 10 and _could_be_text(own)
+        ]
     if len(candidates) > 1 and not known:  # labels such as "not hateful" have spaces too
         candidates = [
             name for name in candidates if not _could_be_label(_sample(table, name))
