@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 import heedful
-from benchmarks.pages import MODELS, publish, table
+from benchmarks.pages import MODELS, publish
 from benchmarks.quality import model_folder
 from benchmarks.systems import macro_f1
 from benchmarks.tasks import load_task
@@ -27,6 +27,7 @@ from heedful.evaluation.evidence import calibration_of
 from heedful.evaluation.intervals import wilson
 from heedful.evaluation.prevalence import Tally, corrected_shares
 from heedful.explain import faithfulness as explanations
+from heedful.report.markdown import table
 from heedful.report.sections import cell
 from heedful.runtime.scorer import Scorer
 from pretraining.pool import load_pool

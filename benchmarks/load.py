@@ -15,8 +15,9 @@ from pathlib import Path
 import psutil
 from fastapi import FastAPI
 
-from benchmarks.pages import publish, table
+from benchmarks.pages import publish
 from benchmarks.speed import distinct_rows
+from heedful.report.markdown import table
 
 ROUTE = "/v1alpha1/comments:analyze"
 _SCRIPT = """

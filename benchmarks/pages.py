@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +18,6 @@ def store(name: str, result: dict[str, Any]) -> None:
     print(result, flush=True)
     with (RESULTS / f"{name}.jsonl").open("a") as file:
         file.write(json.dumps(result) + "\n")
-
-
-def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [header, ["---"] + ["--:"] * (len(header) - 1), *rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def publish(page: str, name: str, content: str) -> None:

@@ -10,10 +10,12 @@ from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
-from benchmarks.pages import MODELS, publish, store, stored, table
+from benchmarks import tasks
+from benchmarks.few_shot import SetFit
+from benchmarks.pages import MODELS, ROOT, store, stored
+from benchmarks.quality_tables import write_tables
 from benchmarks.systems import (
     FastText,
     Heedful,
@@ -23,13 +25,14 @@ from benchmarks.systems import (
     macro_f1,
     predicted_labels,
 )
-from benchmarks.tasks import APART, FEW_ROWS, LANGUAGES, MAIN, load_task
 from benchmarks.transformer import Transformer
+from benchmarks.variants import Accurate, Distilled
+from heedful.config import read_config
 from heedful.evaluation.tricks import TRICKS, disguise
 
-PAGE = "docs/benchmarks.md"
 PEERS = {
     "fast": (Heedful(), 3),  # and how many seeds
+    "accurate": (Accurate(), 1),
     "ngram": (Heedful({"model": "ngram"}), 1),
     "TF-IDF": (Tfidf(), 1),
     "fastText": (FastText(), 1),
@@ -37,6 +40,23 @@ PEERS = {
     "MiniLM": (Transformer(), 1),
 }
 Run = tuple[str, str, int | None, int]  # system, task, training rows, seed
+
+
+def model_folder(system: str, task: str, rows: int | None = None) -> Path:
+    """Where the first seed's model stays, for the speed benchmark and as a teacher."""
+    return MODELS / (f"{system}-{task}" + f"-{rows}" * bool(rows))
+
+
+def others() -> dict[str, System]:
+    teachers = {
+        task: model_folder("accurate", task, tasks.CODED_ROWS) for task in tasks.DISTILLED_TASKS
+    }
+    return {
+        "accurate, roberta-base": Accurate({"encoder": "FacebookAI/roberta-base"}),
+        "accurate, multilingual": Accurate(read_config(ROOT / "examples/multilingual.toml")),
+        "SetFit": SetFit(),
+        "fast, distilled": Distilled(teachers=teachers),
+    }
 
 
 def ablations(data: Path) -> dict[str, System]:
@@ -54,101 +74,41 @@ def ablations(data: Path) -> dict[str, System]:
 
 def planned(data: Path) -> Iterator[Run]:
     for name, (_, seeds) in PEERS.items():
-        yield from product([name], MAIN + APART, [None], range(seeds))
-    yield from product(["fast", "ngram"], MAIN, [FEW_ROWS], range(3))
-    yield from product(["fast", "ngram"], LANGUAGES, [None], range(3))
-    yield from product(ablations(data), MAIN, [None], [0])
-
-
-def model_folder(system: str, task: str) -> Path:
-    """Where the first seed's model stays, for the speed benchmark."""
-    return MODELS / f"{system}-{task}"
+        yield from product([name], tasks.MAIN + tasks.APART, [None], range(seeds))
+    yield from product(["fast", "ngram"], tasks.MAIN, [tasks.FEW_ROWS], range(3))
+    yield from product(["fast", "ngram"], tasks.LANGUAGES, [None], range(3))
+    yield from product(ablations(data), tasks.MAIN, [None], [0])
+    taught = ["fast", "accurate", "fast, distilled"]  # in this order, as the second is the teacher
+    yield from product(taught, tasks.DISTILLED_TASKS, [tasks.CODED_ROWS], [0])
+    yield from product(["accurate", "SetFit"], tasks.FEW_SHOT_TASKS, [tasks.FEW_ROWS], [0])
+    yield from product(["accurate, multilingual"], tasks.LANGUAGES, [None], [0])
+    yield from product(["accurate, roberta-base"], tasks.SMALL_TASKS, [None], [0])
 
 
 def measure(data: Path, system: System, run: Run) -> None:
     name, task_name, rows, seed = run
-    task, kept = (
-        load_task(data, task_name, rows, seed),
-        name in PEERS and rows is None and seed == 0,
-    )
-    folder = model_folder(name, task_name if kept else "-".join(map(str, run[1:])))
+    task, kept = tasks.load_task(data, task_name, rows, seed), name in PEERS and seed == 0
+    folder = model_folder(name if kept else f"{name}-{seed}", task_name, rows)
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     system.fit(task, seed, folder)
     predictor = system.load(folder, 1)
-    parts = {"dev": task.dev, "test": task.test}
+    parts = {"test": task.test} | ({} if task.dev is None else {"dev": task.dev})
     if task_name == "offensive" and name in PEERS and rows is None:
         texts = task.test["text"].to_list()
-        parts |= {
-            trick: task.test.with_columns(text=pl.Series(disguise(texts, trick)))
-            for trick in TRICKS
-        }
+        for trick in TRICKS:
+            parts[trick] = task.test.with_columns(text=pl.Series(disguise(texts, trick)))
     scores = {
-        part: round(macro_f1(f, predicted_labels(system, predictor, f)), 2)
-        for part, f in parts.items()
-        if f is not None
+        part: macro_f1(frame, predicted_labels(system, predictor, frame))
+        for part, frame in parts.items()
     }
-    store("quality", {"system": name, "task": task_name, "rows": rows, "seed": seed, **scores})
+    if name in PEERS and rows is None:
+        variants = system.variants(task.test).items()
+        scores |= {variant: macro_f1(task.test, predicted) for variant, predicted in variants}
+    rounded = {part: round(score, 2) for part, score in scores.items()}
+    store("quality", {"system": name, "task": task_name, "rows": rows, "seed": seed, **rounded})
     if not kept:
         shutil.rmtree(folder)
-
-
-def mean_score(system: str, tasks: list[str], rows: int | None = None, part: str = "test") -> float:
-    """NaN until every task has a run."""
-    runs = [run for run in stored("quality") if (run["system"], run["rows"]) == (system, rows)]
-    return float(
-        np.mean(
-            [
-                np.mean([run[part] for run in runs if run["task"] == task] or np.nan)
-                for task in tasks
-            ]
-        )
-    )
-
-
-def write_tables(data: Path) -> None:
-    def shown(value: float, form: str = ".1f") -> str:
-        return "not run" if np.isnan(value) else format(value, form)
-
-    def by_task(systems: list[str], groups: dict[str, list[str]], rows: int | None = None) -> str:
-        lines = [
-            [name, *(shown(mean_score(s, tasks, rows)) for s in systems)]
-            for name, tasks in groups.items()
-        ]
-        return table(["Task", *systems], lines)
-
-    def change(system: str, tasks: list[str], part: str) -> str:
-        return shown(
-            mean_score(system, tasks, None, part) - mean_score("fast", tasks, None, part), "+.1f"
-        )
-
-    main = {task: [task] for task in MAIN} | {"**Mean**": MAIN}
-    publish(PAGE, "quality", by_task([*PEERS], main | {task: [task] for task in APART}))
-    publish(PAGE, "few rows", by_task(["fast", "ngram"], main, FEW_ROWS))
-    publish(PAGE, "languages", by_task(["fast", "ngram"], {task: [task] for task in LANGUAGES}))
-    drops = [
-        [
-            trick,
-            *(
-                shown(
-                    mean_score(s, ["offensive"], None, trick) - mean_score(s, ["offensive"]), "+.1f"
-                )
-                for s in PEERS
-            ),
-        ]
-        for trick in TRICKS
-    ]
-    publish(PAGE, "tricks", table(["Trick", *PEERS], drops))
-    changes = [
-        [
-            name,
-            change(name, MAIN, "dev"),
-            change(name, MAIN, "test"),
-            *(change(name, [task], "test") for task in MAIN),
-        ]
-        for name in ablations(data)
-    ]
-    publish(PAGE, "ablations", table(["fast", "Dev mean", "Test mean", *MAIN], changes))
 
 
 def main() -> None:
@@ -156,18 +116,22 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="*", help="run these systems, and no others")
     parser.add_argument("--tasks", nargs="*", help="run these tasks, and no others")
+    parser.add_argument("--rows", type=int, help="run with so many rows, or 0 for all of them")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    systems = {name: system for name, (system, _) in PEERS.items()} | ablations(arguments.data)
+    systems = {name: system for name, (system, _) in PEERS.items()}
+    systems |= ablations(arguments.data) | others()
     for run in planned(arguments.data):
+        name, task, rows, _ = run
         done = {(old["system"], old["task"], old["rows"], old["seed"]) for old in stored("quality")}
         if (
             run not in done
-            and (arguments.only is None or run[0] in arguments.only)
-            and run[1] in (arguments.tasks or [run[1]])
+            and (arguments.only is None or name in arguments.only)
+            and task in (arguments.tasks or [task])
+            and arguments.rows in (None, rows or 0)
         ):
-            measure(arguments.data, systems[run[0]], run)
-    write_tables(arguments.data)
+            measure(arguments.data, systems[name], run)
+    write_tables(list(PEERS), list(ablations(arguments.data)))
 
 
 if __name__ == "__main__":

@@ -18,9 +18,11 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 import heedful
-from benchmarks.pages import ROOT, publish, table
-from benchmarks.quality import PAGE, PEERS, mean_score, model_folder
+from benchmarks.pages import ROOT, publish
+from benchmarks.quality import PEERS, model_folder
+from benchmarks.quality_tables import PAGE, mean_score
 from benchmarks.tasks import APART, MAIN, load_task
+from heedful.report.markdown import table
 
 TEXTS, REPEATS = 100_000, 5
 TASKS = ["offensive", "sent"]  # one with two labels, and one with three

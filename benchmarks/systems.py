@@ -30,6 +30,10 @@ class System:
     def load(self, folder: Path, threads: int) -> Predictor:
         raise NotImplementedError
 
+    def variants(self, rows: pl.DataFrame) -> dict[str, Sequence[str]]:
+        """Predictions of other forms of the model last fitted, by name."""
+        return {}
+
     def prepare(self, rows: pl.DataFrame) -> Any:
         """The predictor's input. This step is not timed."""
         return joined_texts(rows)

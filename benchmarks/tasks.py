@@ -9,16 +9,20 @@ from sklearn.model_selection import train_test_split
 MAIN = ["irony", "subj", "stance", "sent", "davidson", "offensive", "edos"]
 APART = ["hateval"]  # its test rows contradict its training rows, so it stays out of the mean
 LANGUAGES = ["spanish", "arabic"]
-FEW_ROWS = 500
+FEW_ROWS, FEW_SHOT_TASKS = 500, ["irony", "sent", "offensive"]
+CODED_ROWS, DISTILLED_TASKS = 1000, ["subj", "sent", "offensive"]
+SMALL_TASKS = ["irony", "stance"]
 
 
 @dataclass(frozen=True)
 class Task:
     """Frames of `text`, `label` and perhaps `context`. With few rows, there is no dev set."""
 
+    name: str
     train: pl.DataFrame
     dev: pl.DataFrame | None
     test: pl.DataFrame
+    uncoded: pl.DataFrame | None = None  # with few rows, the other training rows without labels
 
     def with_dev(self, seed: int) -> tuple[pl.DataFrame, pl.DataFrame]:
         return (self.train, self.dev) if self.dev is not None else _split(self.train, 0.8, seed)
@@ -43,9 +47,10 @@ def load_task(data: Path, name: str, rows: int | None = None, seed: int = 0) -> 
             .rename({"target": "context"}, strict=False)
             for split in ("train", "dev", "test")
         )
-    return (
-        Task(train, dev, test) if rows is None else Task(_split(train, rows, seed)[0], None, test)
-    )
+    if rows is None:
+        return Task(name, train, dev, test)
+    coded, rest = _split(train, rows, seed)
+    return Task(name, coded, None, test, rest.drop("label"))
 
 
 def joined_texts(rows: pl.DataFrame) -> list[str]:

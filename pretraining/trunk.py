@@ -19,9 +19,10 @@ from heedful.data.corpus import Inputs
 from heedful.features.piece_batches import PieceFeatures
 from heedful.nets import fast
 from heedful.text.pipeline import TextPipeline
+from heedful.text.speller import PIECES_FILE
 from heedful.text.tagger import open_tagger
 from heedful.text.tokeniser import default_tokeniser
-from heedful.text.vocabulary import PIECES_FILE, VECTORS_FILE
+from heedful.text.vocabulary import VECTORS_FILE
 from heedful.training.fast import TRUNK_FILE
 from pretraining import vocabulary
 from pretraining.pool import load_pool

@@ -12,6 +12,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from heedful.errors import HeedfulError, listing
 
 DEFAULT_MODEL = "fast"
+FILE_LISTS = {"lexicon", "aux"}
+NAMES_OR_PATHS = {"vectors", "tagger", "encoder", "start_from", "teacher", "unlabelled"}
 Count = Annotated[int, Field(gt=0)]
 CountOrZero = Annotated[int, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -38,7 +40,7 @@ class Settings(BaseModel):
 class NetSettings(Settings):
     epochs: Count = 12
     min_steps: CountOrZero = 150
-    patience: CountOrZero = 3
+    max_steps: Count | None = None
     batch_size: Count = 32
     bucketing: bool = True
     optimiser: Literal["adam", "rmsprop"] = "adam"
@@ -51,6 +53,7 @@ class NetSettings(Settings):
 class WordNetSettings(NetSettings):
     """Networks over one vector for each word."""
 
+    patience: CountOrZero = 3
     vectors: str = "sentence-transformers/all-MiniLM-L6-v2"
     vectors_megabytes: Positive = 48
     unknown_words: Literal["hashed", "zero"] = "hashed"
@@ -102,23 +105,43 @@ class SksSettings(WordNetSettings):
     dropout: Fraction = 0.1
 
 
-class FastSettings(NetSettings):
+class BlendSettings(NetSettings):
+    """A network with both papers' parts, beside a linear model of n-grams."""
+
     lexicon: tuple[str, ...] = ()
     aux: tuple[str, ...] = ()
     aux_ratio: Positive = 1
     gate: bool = True
     category_weights: bool = True
     ngrams: bool = True
+    schedule: Literal["constant", "linear"] = "linear"
+
+
+class FastSettings(BlendSettings):
     pretrained: bool = True
     start_from: str | None = None
+    teacher: str | None = None
+    unlabelled: str | None = None
     min_dev_rows: CountOrZero = 500
     epochs: Count = 4
-    patience: CountOrZero = 0
     learning_rate: Positive = 2e-3
-    schedule: Literal["constant", "linear"] = "linear"
     dropout: Fraction = 0.5
     vector_dropout: Fraction = 0.2
     piece_dropout: Fraction = 0.1
+
+
+class AccurateSettings(BlendSettings):
+    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    encoder_learning_rate: Positive | None = None
+    trained_layers: CountOrZero | None = None
+    mend_spelling: bool = True
+    quantise: bool = True
+    tagger: str = "builtin"
+    tagset: Literal["universal", "penn"] = "universal"
+    epochs: Count = 3
+    min_steps: CountOrZero = 60
+    max_steps: Count | None = 600
+    dropout: Fraction = 0.1
 
 
 class MajoritySettings(Settings):
@@ -141,7 +164,7 @@ class SvmSettings(Settings):
 @dataclass(frozen=True)
 class Architecture:
     settings: type[Settings]
-    family: Literal["majority", "ngram", "svm", "word_net", "fast"]
+    family: Literal["majority", "ngram", "svm", "word_net", "fast", "accurate"]
     net: str | None = None  # the module under nets/
     fixed: Mapping[str, Any] = field(default_factory=dict)  # what the name itself settles
 
@@ -152,6 +175,7 @@ def _pac(source: str, weighs: str) -> Architecture:
 
 MODELS = {
     "fast": Architecture(FastSettings, "fast"),
+    "accurate": Architecture(AccurateSettings, "accurate"),
     "pac-tfidf-word": _pac("tfidf", "word"),
     "pac-tfidf-hidden": _pac("tfidf", "hidden"),
     "pac-bilstm-word": _pac("bilstm", "word"),
@@ -201,10 +225,10 @@ def read_config(path: Path) -> dict[str, Any]:
         values = tomllib.loads(path.read_text("utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise HeedfulError(f"{path} is not valid TOML: {error}.") from None
-    for key in {"lexicon", "aux"} & values.keys():
+    for key in FILE_LISTS & values.keys():
         names = values[key] if isinstance(values[key], list) else [values[key]]
         values[key] = [str(path.parent / str(name)) for name in names]
-    for key in {"vectors", "start_from"} & values.keys():
+    for key in NAMES_OR_PATHS & values.keys():
         if (beside := path.parent / str(values[key])).exists():
             values[key] = str(beside)
     return values

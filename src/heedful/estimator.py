@@ -27,6 +27,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         lexicon: A file, a list of files, a list or set of terms, or a dict of term to category.
         aux: A labelled file or an `(X, y)` pair, or a list of those: one for each related task.
         vectors: A vector file, "spacy:MODEL", or a Hugging Face model.
+        encoder: For "accurate": a Hugging Face model, or its folder.
         tagger: "builtin" or "spacy:MODEL".
         positive: Of two labels, the one that is looked for.
         seed: Settles everything that is random.
@@ -40,6 +41,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         lexicon: Any = None,
         aux: Any = None,
         vectors: str | os.PathLike[str] | None = None,
+        encoder: str | os.PathLike[str] | None = None,
         tagger: str | None = None,
         positive: Label | None = None,
         seed: int | None = None,
@@ -49,6 +51,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.lexicon = lexicon
         self.aux = aux
         self.vectors = vectors
+        self.encoder = encoder
         self.tagger = tagger
         self.positive = positive
         self.seed = seed
@@ -117,7 +120,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         config = self.config or {}
         values = dict(config) if isinstance(config, Mapping) else read_config(Path(config))
         given = {"model": self.model, "seed": self.seed, "tagger": self.tagger}
-        given["vectors"] = os.fspath(self.vectors) if self.vectors else None
+        for key in ("vectors", "encoder"):
+            given[key] = os.fspath(source) if (source := getattr(self, key)) else None
         values |= {key: value for key, value in given.items() if value is not None}
         return (
             {"model": DEFAULT_MODEL}

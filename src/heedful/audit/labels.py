@@ -53,7 +53,7 @@ def wrong_labels(rows: Rows) -> Iterator[Finding]:
     if np.count_nonzero(np.bincount(rows.labels) >= FOLDS) < 2:
         return
     counts, parts = (
-        count_ngrams(rows.tokens, rows.tokens.words),
+        count_ngrams(rows.tokens),
         held_out_parts(rows.corpus, [1 / FOLDS] * FOLDS, 0),
     )
     probabilities = np.zeros(rows.corpus.targets.shape)

@@ -49,6 +49,7 @@ def compare(
     lexicon: o.Lexicons = None,
     aux: o.Aux = None,
     vectors: o.Vectors = None,
+    encoder: o.Encoder = None,
     tagger: o.Tagger = None,
     sheet: o.Sheet = None,
     encoding: o.Encoding = None,
@@ -78,7 +79,7 @@ def compare(
         group_names=cells_of(corpus, table, group, "--group"),
         seed=seed or 0,
     )
-    shared = given(lexicon=lexicon, aux=aux, vectors=vectors, tagger=tagger)
+    shared = given(lexicon=lexicon, aux=aux, vectors=vectors, encoder=encoder, tagger=tagger)
     systems, store = (
         systems_from(_named(models), shared, design.corpus.inputs, columns),
         Store(output, design),

@@ -57,6 +57,9 @@ Aux = Annotated[
 Vectors = Annotated[
     str | None, Option(metavar="SOURCE", help="A vector file, spacy:MODEL or a Hugging Face model.")
 ]
+Encoder = Annotated[
+    str | None, Option(metavar="NAME", help="For accurate: a Hugging Face model, or its folder.")
+]
 Tagger = Annotated[str | None, Option(metavar="NAME", help="builtin or spacy:MODEL.")]
 Config = Annotated[
     Path | None, Option(metavar="FILE", help="Settings in TOML. Flags override them.")
@@ -67,7 +70,11 @@ Dev = Annotated[
 ]
 ModelName = Annotated[
     str | None,
-    Option("--model", metavar="NAME", help="fast (the default), sks, pac-tfidf-hidden, ngram, ..."),
+    Option(
+        "--model",
+        metavar="NAME",
+        help="fast (the default), accurate, sks, pac-tfidf-hidden, ngram, ...",
+    ),
 ]
 WorkFolder = Annotated[
     Path, Option("-o", "--output", metavar="DIR", help="The folder to write, or to resume from.")

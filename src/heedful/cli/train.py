@@ -17,6 +17,12 @@ def train(
     start_from: Annotated[
         str | None, Option("--from", metavar="MODEL", help="Adapt this fast model.")
     ] = None,
+    teacher: Annotated[
+        str | None, Option(metavar="MODEL", help="Also learn this model's view of --unlabelled.")
+    ] = None,
+    unlabelled: Annotated[
+        str | None, Option(metavar="FILE", help="Uncoded texts, for the teacher to label.")
+    ] = None,
     text: o.Text = None,
     label: o.Labels = None,
     context: o.Context = None,
@@ -25,6 +31,7 @@ def train(
     lexicon: o.Lexicons = None,
     aux: o.Aux = None,
     vectors: o.Vectors = None,
+    encoder: o.Encoder = None,
     tagger: o.Tagger = None,
     config: o.Config = None,
     html: o.Html = None,
@@ -42,7 +49,8 @@ def train(
     from heedful.training.knowledge import Knowledge
 
     check_destination(output)
-    check_output(html, [data, dev, config, output, *map(Path, [*(lexicon or ()), *(aux or ())])])
+    named = filter(None, [*(lexicon or ()), *(aux or ()), unlabelled])
+    check_output(html, [data, dev, config, output, *map(Path, named)])
     settings = settings_with(
         config,
         model=model,
@@ -51,7 +59,10 @@ def train(
         lexicon=lexicon,
         aux=aux,
         vectors=vectors,
+        encoder=encoder,
         tagger=tagger,
+        teacher=teacher,
+        unlabelled=unlabelled,
     )
     source = Source.of(text, label, context, categories, sheet, encoding, file_format)
     corpus, _, columns = source.corpus(data, positive)

@@ -30,6 +30,7 @@ def tune(
     lexicon: o.Lexicons = None,
     aux: o.Aux = None,
     vectors: o.Vectors = None,
+    encoder: o.Encoder = None,
     tagger: o.Tagger = None,
     sheet: o.Sheet = None,
     encoding: o.Encoding = None,
@@ -39,6 +40,7 @@ def tune(
     from heedful.cli.loading import Source, given
     from heedful.config import read_config, settings_from
     from heedful.experiments import tuning
+    from heedful.training.distilling import with_teaching
     from heedful.training.knowledge import Knowledge
 
     values = read_config(config) if config else {}
@@ -47,16 +49,24 @@ def tune(
         raise HeedfulError(f"In {config}, [search] needs a line such as dropout = [0.1, 0.3].")
     settings = settings_from(
         values
-        | given(model=model, seed=seed, lexicon=lexicon, aux=aux, vectors=vectors, tagger=tagger)
+        | given(
+            model=model,
+            seed=seed,
+            lexicon=lexicon,
+            aux=aux,
+            vectors=vectors,
+            encoder=encoder,
+            tagger=tagger,
+        )
     )
     source = Source.of(text, label, context, categories, sheet, encoding, file_format)
     corpus, _, columns = source.corpus(data, positive)
     dev_rows = source.corpus_for(dev, corpus.heads, columns)[0] if dev else None
     search = tuning.Search(space or tuning.usual_space(settings), grid, trials, minutes)
     with progress_bar() as progress:
-        results = tuning.tune(
-            corpus, dev_rows, settings, Knowledge.read(settings, columns), search, output, progress
-        )
+        knowledge = Knowledge.read(settings, columns)
+        knowledge = with_teaching(knowledge, settings, corpus.heads, columns, progress)
+        results = tuning.tune(corpus, dev_rows, settings, knowledge, search, output, progress)
     caption = "These dev rows chose the winner, so its score is optimistic."
     rows = [[*(str(values[key]) for key in search.space), score] for score, values in results[:10]]
     print_sections(

@@ -99,6 +99,18 @@ class Corpus:
         return Corpus(inputs, self.heads, self.targets)
 
 
+def joined(parts: Sequence[Corpus]) -> Corpus:
+    """Rows of the same heads, end to end, and without the tables that they came from."""
+    columns = [
+        None
+        if getattr(parts[0].inputs, field) is None
+        else [cell for part in parts for cell in getattr(part.inputs, field)]
+        for field in ("texts", "contexts", "categories")
+    ]
+    inputs = Inputs(columns[0] or [], columns[1], columns[2])
+    return Corpus(inputs, parts[0].heads, np.vstack([part.targets for part in parts]))
+
+
 def head_slices(heads: Sequence[Head]) -> list[slice]:
     """Each head's columns among the targets, logits or probabilities of all."""
     bounds = accumulate((len(head.labels) for head in heads), initial=0)

@@ -17,7 +17,6 @@ from heedful.experiments.store import Store
 from heedful.experiments.systems import Estimator, Predictions, System, Trained, ablations_of
 from heedful.experiments.workers import results_of
 from heedful.records import METRIC_NAMES, Comparison
-from heedful.runtime.manifest import portable
 from heedful.training.learner import Progress, quietly
 
 Runs = dict[str, dict[str, dict[str, Any]]]  # by system, then by split
@@ -36,14 +35,11 @@ class Execution:
 def run_systems(
     design: Design, systems: Sequence[Trained | Estimator], store: Store, how: Execution
 ) -> Runs:
-    definitions = {system.name: system.definition() for system in systems}
     runs: Runs = {
-        name: {
-            split.name: run
-            for split in design.splits
-            if (run := store.load(name, definition, split))
+        system.name: {
+            split.name: run for split in design.splits if (run := store.load(system, split))
         }
-        for name, definition in definitions.items()
+        for system in systems
     }
 
     def arguments(system: Trained | Estimator, split: Split) -> tuple[Any, Job]:
@@ -69,10 +65,7 @@ def run_systems(
             run_job, tasks, workers=how.workers, scheduler=how.scheduler
         ):
             system, split = todo[number]
-            settings = portable(system.settings) if isinstance(system, Trained) else None
-            runs[system.name][split.name] = store.save(
-                system.name, definitions[system.name], split, outcome, settings
-            )
+            runs[system.name][split.name] = store.save(system, split, outcome)
             done = sum(map(len, runs.values()))
             how.progress(f"{done} of {total} runs", done / total)
     return runs

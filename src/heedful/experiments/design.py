@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heedful.data.corpus import Corpus, Inputs
+from heedful.data.corpus import Corpus, joined
 from heedful.errors import HeedfulError, counted, warn
 from heedful.evaluation.metrics import hard_labels
 from heedful.evaluation.verdicts import Trials
@@ -77,7 +77,7 @@ def make_design(
         raise HeedfulError("Repeats must be 1 or more, folds 2 or more, and a holdout under 1.")
     folds = folds or 5
     check_classes(corpus, 2 if test else 3 if holdout else max(folds, 4))
-    whole, own = _joined([part for part in (corpus, dev, test) if part]), np.arange(len(corpus))
+    whole, own = joined([part for part in (corpus, dev, test) if part]), np.arange(len(corpus))
     given_dev, given_test = np.split(np.arange(len(corpus), len(whole)), [len(dev) if dev else 0])
     groups = groups_of(whole, group_names and [*group_names, *[""] * (len(whole) - len(corpus))])
     if leaked := int(np.isin(groups[given_test], groups[own]).sum()):
@@ -112,15 +112,3 @@ def make_design(
     on = f"{len(given_test):,} test rows" if test else f"{folds} folds of {len(corpus):,} rows"
     on = f"a random {holdout:.0%} of {len(corpus):,} rows" if holdout else on
     return Design(whole, groups, splits, f"{counted(repeats, 'repeat')} on {on}", test is not None)
-
-
-def _joined(parts: Sequence[Corpus]) -> Corpus:
-    """Without the tables that the rows came from, so that they travel light."""
-    columns = [
-        None
-        if getattr(parts[0].inputs, field) is None
-        else [cell for part in parts for cell in getattr(part.inputs, field)]
-        for field in ("texts", "contexts", "categories")
-    ]
-    inputs = Inputs(columns[0] or [], columns[1], columns[2])
-    return Corpus(inputs, parts[0].heads, np.vstack([part.targets for part in parts]))

@@ -11,12 +11,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from heedful.config import settings_from
 from heedful.data.table import column_of
 from heedful.data.writer import replacing
 from heedful.errors import HeedfulError
 from heedful.evaluation.metrics import confusion_of, hard_labels, overall_metrics
 from heedful.experiments.design import Design, Split, data_hash
 from heedful.experiments.runs import Outcome
+from heedful.experiments.systems import Estimator, Trained
+from heedful.runtime.manifest import portable
 from heedful.version import __version__
 
 FORMAT = 1
@@ -82,23 +85,24 @@ class Store:
         slug += "" if slug == system else "-" + hashlib.sha256(system.encode()).hexdigest()[:6]
         return self.folder / "runs" / slug / f"{split.name}.json"
 
-    def load(self, system: str, definition: dict[str, Any], split: Split) -> dict[str, Any] | None:
-        if not (path := self._path(system, split)).exists():
+    def load(self, system: Trained | Estimator, split: Split) -> dict[str, Any] | None:
+        if not (path := self._path(system.name, split)).exists():
             return None
         run = _read_json(path)
-        if (run["definition"], run["split"]) != (
-            json.loads(json.dumps(definition)),
-            _split_hash(split),
+        # A setting that was added since the run takes its default, and so does not outdate it.
+        settings = run["settings"] and portable(settings_from(run["settings"]))
+        if (
+            run["split"] != _split_hash(split)
+            or settings != _settings_of(system)
+            or any(run["definition"].get(key) != own for key, own in system.definition.items())
         ):
             raise HeedfulError(
-                f"{path} is a run of {system} with other settings or splits. Choose a new folder, "
-                "or another name for the system."
+                f"{path} is a run of {system.name} with other settings or splits. Choose a new "
+                "folder, or another name for the system."
             )
         return run
 
-    def save(
-        self, system: str, definition: dict[str, Any], split: Split, outcome: Outcome, settings: Any
-    ) -> dict[str, Any]:
+    def save(self, system: Trained | Estimator, split: Split, outcome: Outcome) -> dict[str, Any]:
         """Joins the predictions to the test labels, which happens nowhere else."""
         head, truth = (
             self._design.corpus.heads[0],
@@ -116,9 +120,9 @@ class Store:
             scores(outcome.predicted)
         ]
         run = {
-            "system": system,
-            "definition": definition,
-            "settings": settings,
+            "system": system.name,
+            "definition": system.definition,
+            "settings": _settings_of(system),
             "data": self._data_hash,
             "split": _split_hash(split),
             "seed": split.seed,
@@ -134,8 +138,12 @@ class Store:
             run["probabilities"] = (
                 None if outcome.probabilities is None else outcome.probabilities.round(5).tolist()
             )
-        write_json(self._path(system, split), run, indent=None)
+        write_json(self._path(system.name, split), run, indent=None)
         return run
+
+
+def _settings_of(system: Trained | Estimator) -> dict[str, Any] | None:
+    return portable(system.settings) if isinstance(system, Trained) else None
 
 
 def _read_json(path: Path) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 
 from heedful.config import (
     MODELS,
-    FastSettings,
+    BlendSettings,
     PacSettings,
     Settings,
     WordNetSettings,
@@ -23,7 +24,6 @@ from heedful.data.columns import Columns
 from heedful.data.corpus import Corpus, Inputs
 from heedful.errors import HeedfulError, listing
 from heedful.features.vector_sources import open_vectors
-from heedful.runtime.manifest import portable
 from heedful.text.tokeniser import default_tokeniser
 from heedful.training.knowledge import Knowledge
 
@@ -41,19 +41,15 @@ class Trained:
     parent: str | None = None  # the system that this one is an ablation of
     choices: Sequence[Mapping[str, Any]] = field(default_factory=lambda: [{}])  # dev rows pick one
 
+    @cached_property
     def definition(self) -> dict[str, Any]:
+        """What, beside its settings, makes its runs its own."""
         aux = [(task.inputs.texts, task.targets.tolist()) for task in self.knowledge.aux]
         known = json.dumps([sorted(self.knowledge.lexicon), aux, self.knowledge.tags])
-        # Defaults are left out, so that a setting added later does not outdate stored runs.
-        defaults = portable(settings_from({"model": self.settings.model}))
-        changed = {
-            key: value for key, value in portable(self.settings).items() if value != defaults[key]
-        }
         return {
-            "settings": {"model": self.settings.model, **changed},
             "knowledge": hashlib.sha256(known.encode()).hexdigest(),
             "control": self.control,
-            "choices": list(self.choices),
+            "choices": json.loads(json.dumps(list(self.choices))),
         }
 
 
@@ -64,6 +60,7 @@ class Estimator:
     name: str
     estimator: Any
 
+    @cached_property
     def definition(self) -> dict[str, Any]:
         parameters = self.estimator.get_params() if hasattr(self.estimator, "get_params") else {}
         described = f"{type(self.estimator).__qualname__}{sorted(parameters.items())}"
@@ -121,6 +118,11 @@ def systems_from(
 
 def gather_knowledge(settings: Settings, inputs: Inputs, columns: Columns) -> Knowledge:
     """Everything read from disk, so that a run needs none."""
+    if getattr(settings, "teacher", None) or getattr(settings, "unlabelled", None):
+        raise HeedfulError(
+            "An experiment takes no teacher, which may have learned from its test rows. Use "
+            "`heedful train`, and enter the predictions as a file."
+        )
     knowledge = Knowledge.read(settings, columns)
     aux = [task.bare() for task in knowledge.aux]
     return with_vectors(replace(knowledge, aux=aux), settings, inputs)
@@ -155,7 +157,7 @@ def ablations_of(system: Trained) -> list[Trained]:
     variants: list[Trained] = []
     if known.parent:
         return [variant("from scratch", replace(known, parent=None), start_from=None)]
-    if isinstance(settings, PacSettings | FastSettings):
+    if isinstance(settings, PacSettings | BlendSettings):
         variants.append(variant("without categories", replace(known, tags="none")))
         variants.append(variant("with shuffled tags", replace(known, tags="shuffled")))
     if known.lexicon:

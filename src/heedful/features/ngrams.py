@@ -1,7 +1,5 @@
 """Hashed word and character n-grams, scaled by how much each one tells."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy import sparse
 
@@ -10,30 +8,28 @@ from heedful.text.keys import spell_out, word_keys
 from heedful.text.tokens import Tokens
 
 
-def count_ngrams(
-    tokens: Tokens, spellings: Sequence[str], contexts: np.ndarray | None = None
-) -> sparse.csr_matrix:
-    """Texts by buckets. `spellings` stand for the tokens' words; `contexts` are keys, or 0."""
-    letters, letter_bounds = spell_out(spellings)
+def count_ngrams(tokens: Tokens, contexts: np.ndarray | None = None) -> sparse.csr_matrix:
+    """Texts by buckets. `contexts` are each text's number among the common ones, or 0."""
+    letters, letter_bounds = spell_out(tokens.words)
     buckets, bounds = (
-        np.empty(4 * (len(letters) + len(spellings)), np.int32),
+        np.empty(4 * (len(letters) + len(tokens.words)), np.int32),
         np.zeros_like(letter_bounds),
     )
     bucket_characters(letters, letter_bounds, buckets, bounds)
     # The product is taken over the buckets in use, as it costs time for every column.
     used, numbers = np.unique(buckets[: bounds[-1]], return_inverse=True)
     in_words = _counts(numbers, bounds, len(used))
-    found = _counts(tokens.word_ids, tokens.bounds, len(spellings)) @ in_words
+    found = _counts(tokens.word_ids, tokens.bounds, len(tokens.words)) @ in_words
     found.sort_indices()
     layout = (found.data, used[found.indices], found.indptr)
     characters = sparse.csr_matrix(layout, shape=(len(tokens), BUCKETS))
 
-    keys = word_keys(spellings)[tokens.word_ids]
+    keys = word_keys(tokens.words)[tokens.word_ids]
     buckets, bounds = (
         np.empty(4 * (len(keys) + len(tokens)), np.int32),
         np.zeros_like(tokens.bounds),
     )
-    contexts = np.zeros(len(tokens), np.uint64) if contexts is None else contexts
+    contexts = np.zeros(len(tokens), np.uint64) if contexts is None else contexts.astype(np.uint64)
     bucket_words(keys, tokens.bounds, contexts, buckets, bounds)
     return characters + _counts(buckets, bounds, BUCKETS)
 

@@ -1,6 +1,5 @@
 """Batches for `fast`, which reads the pieces of words."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,6 +9,7 @@ import numpy as np
 from heedful.bundle import Bundle
 from heedful.config import Settings
 from heedful.data.corpus import Inputs
+from heedful.features.contexts import common_contexts, context_numbers
 from heedful.features.windows import Windows, cut_windows
 from heedful.text.keys import bounds_of
 from heedful.text.pipeline import TextPipeline
@@ -18,7 +18,6 @@ from heedful.text.tokens import ranges
 from heedful.text.vocabulary import Vocabulary
 
 _FILE = "categories.json"
-_MOST_CONTEXTS, _FEWEST_CONTEXT_ROWS = 32, 10
 
 
 class Sizes(NamedTuple):
@@ -34,24 +33,20 @@ def built_in_categories(vocabulary: Vocabulary) -> list[str]:
 
 
 class PieceFeatures:
-    """`contexts` are those common enough, as a stance's targets are, to be learned one by one."""
-
     def __init__(
         self, settings: Settings, pipeline: TextPipeline, categories: list[str], contexts: list[str]
     ) -> None:
-        assert pipeline.vocabulary
-        self.settings, self.pipeline, self.vocabulary = settings, pipeline, pipeline.vocabulary
+        assert isinstance(pipeline.speller, Vocabulary)
+        self.settings, self.pipeline, self.vocabulary = settings, pipeline, pipeline.speller
         self.categories, self.contexts = categories, contexts
         self._category_numbers = {name: number for number, name in enumerate(categories)}
 
     @classmethod
     def fit(cls, settings: Settings, pipeline: TextPipeline, inputs: Inputs) -> "PieceFeatures":
-        assert pipeline.vocabulary
+        assert isinstance(pipeline.speller, Vocabulary)
         tags = sorted({tag for tags in inputs.categories or () for tag in tags.split()})
-        names = [*built_in_categories(pipeline.vocabulary), *pipeline.lexicon.categories, *tags]
-        common = Counter(map(_plain, inputs.contexts or ())).most_common(_MOST_CONTEXTS)
-        contexts = sorted(name for name, rows in common if rows >= _FEWEST_CONTEXT_ROWS and name)
-        return cls(settings, pipeline, list(dict.fromkeys(names)), contexts)
+        names = [*built_in_categories(pipeline.speller), *pipeline.lexicon.categories, *tags]
+        return cls(settings, pipeline, list(dict.fromkeys(names)), common_contexts(inputs))
 
     @classmethod
     def load(cls, settings: Settings, bundle: Bundle) -> "PieceFeatures":
@@ -71,14 +66,6 @@ class PieceFeatures:
     def category_numbers(self, names: Sequence[str] | np.ndarray) -> np.ndarray:
         return np.array([self._category_numbers.get(name, 0) for name in names], np.int32)
 
-    def context_numbers(self, inputs: Inputs) -> np.ndarray:
-        """From 1, and 0 for a context that is not common."""
-        if inputs.contexts is None:
-            return np.zeros(len(inputs), np.int32)
-        known = {name: number for number, name in enumerate(self.contexts, 1)}
-        numbers = {context: known.get(_plain(context), 0) for context in set(inputs.contexts)}
-        return np.array([numbers[context] for context in inputs.contexts], np.int32)
-
     def as_texts(self, contexts: Sequence[str]) -> Inputs:
         """Contexts, to be read by the same layers as texts."""
         if not self.pipeline.own_tags:
@@ -88,7 +75,7 @@ class PieceFeatures:
 
     def __call__(self, inputs: Inputs) -> "PieceExamples":
         windows = cut_windows(self.pipeline, inputs, self.settings, with_context=False)
-        rows = np.repeat(np.arange(len(inputs)), np.diff(windows.row_bounds))
+        rows = windows.rows
         contexts = None
         if inputs.contexts is not None:
             opening = self.settings.model_copy(update={"long_texts": "first"})
@@ -96,7 +83,11 @@ class PieceFeatures:
                 cut_windows(self.pipeline, self.as_texts(inputs.contexts), opening)
             )
         return PieceExamples(
-            windows, self._in_pieces(windows), contexts, rows, self.context_numbers(inputs)[rows]
+            windows,
+            self._in_pieces(windows),
+            contexts,
+            rows,
+            context_numbers(self.contexts, inputs)[rows],
         )
 
     def _in_pieces(self, windows: Windows) -> "Pieces":
@@ -154,7 +145,3 @@ class PieceExamples:
             }
             arrays["numbers"] = self.context_numbers[chosen].astype(np.int64)
         return arrays
-
-
-def _plain(context: str) -> str:
-    return " ".join(context.lower().split())

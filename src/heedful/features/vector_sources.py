@@ -1,8 +1,6 @@
 """Opens pretrained vectors by name, and keeps what fits in a saved model."""
 
 import json
-import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
@@ -12,17 +10,16 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from tokenizers import Tokenizer
 
-from heedful.errors import HeedfulError, needs_extra
+from heedful.errors import HeedfulError
+from heedful.features.hub import hub_file
 from heedful.features.vector_files import read_vector_file
 from heedful.features.vectors import TYPICAL_SIZE, Vectors
+from heedful.text.emoji import emoji_names
 from heedful.text.tagger import load_spacy
 from heedful.text.tokeniser import default_tokeniser
 
-_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _FILE_ENDINGS = (".txt", ".vec", ".bin", ".gz", ".zip", ".w2v")
 _EMBEDDINGS = ("word_embeddings.weight", "wte.weight", "embed_tokens.weight", "shared.weight")
-_EMOJI_BLOCKS = [range(0x2600, 0x27C0), range(0x1F300, 0x1F650), range(0x1F680, 0x1F700)]
-_EMOJI_BLOCKS += [range(0x1F900, 0x1FA00), range(0x1FA70, 0x1FB00)]
 
 
 def open_vectors(source: str, training_words: Sequence[str], megabytes: float) -> Vectors:
@@ -71,26 +68,6 @@ def _spacy_vectors(pipeline: str) -> Iterator[tuple[str, np.ndarray]]:
     return ((vocab.strings[key], table[row]) for key, row in vocab.vectors.key2row.items())
 
 
-def hub_file(model: str, name: str) -> Path:
-    """A file of a Hugging Face model, from a folder, the local cache or the hub, in that order."""
-    if Path(model).is_dir():
-        if not (Path(model) / name).is_file():
-            raise HeedfulError(f"{model} has no {name}. Save the model there with save_pretrained.")
-        return Path(model) / name
-    if not _HUB_NAME.fullmatch(model):
-        raise HeedfulError(f"{model} does not exist, and is not a Hugging Face model's name.")
-    with needs_extra("train", "A Hugging Face model"):
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    try:
-        cached = try_to_load_from_cache(model, name)
-        return Path(cached if isinstance(cached, str) else hf_hub_download(model, name))
-    except Exception as error:  # the hub's client and its HTTP library share no base class
-        raise HeedfulError(
-            f"Cannot get {name} of {model!r} from Hugging Face ({type(error).__name__}). Check the "
-            "name and the network, or give a local folder or file."
-        ) from error
-
-
 def _of_subwords(model: str) -> Vectors:
     described = hub_file(model, "tokenizer.json").read_text("utf-8")
     subwords = Tokenizer.from_str(described)
@@ -114,8 +91,8 @@ def _of_subwords(model: str) -> Vectors:
 def _with_emoji(vectors: Vectors) -> Vectors:
     """Few sources know emoji, so each one missing gets the vector of its Unicode name."""
     named, known = {}, set(vectors.words)
-    for emoji in (chr(point) for block in _EMOJI_BLOCKS for point in block):
-        words = vectors.look_up(unicodedata.name(emoji, "").lower().split(), "zero")
+    for emoji, name in emoji_names().items():
+        words = vectors.look_up(name.split(), "zero")
         if emoji not in known and words.any():
             named[emoji] = words.sum(axis=0) / len(words) ** 0.5
     table = np.vstack([*named.values(), vectors.table], dtype=np.float16)

@@ -27,6 +27,11 @@ class Windows:
     row_bounds: np.ndarray
     whole: Annotated  # the uncut texts
 
+    @property
+    def rows(self) -> np.ndarray:
+        """The row of each window."""
+        return np.repeat(np.arange(len(self.row_bounds) - 1), np.diff(self.row_bounds))
+
     def of_rows(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """These rows' windows, and each row's bounds among them."""
         counts = self.row_bounds[rows + 1] - self.row_bounds[rows]

@@ -12,7 +12,7 @@ def with_card(bundle: Bundle) -> Bundle:
     training, settings = manifest["training"], manifest["settings"]
     knowledge = [
         f"{key}: {plain(settings[key])}"
-        for key in ("start_from", "vectors", "lexicon", "aux")
+        for key in ("start_from", "encoder", "teacher", "vectors", "lexicon", "aux")
         if settings.get(key)
     ]
     parts = [

@@ -18,8 +18,9 @@ _ENGINES = {
     "majority": ("linear", "MajorityEngine"),
     "ngram": ("linear", "NgramEngine"),
     "svm": ("linear", "SvmEngine"),
-    "word_net": ("onnx", "OnnxEngine"),
+    "word_net": ("word_net", "WordNetEngine"),
     "fast": ("fast", "FastEngine"),
+    "accurate": ("accurate", "AccurateEngine"),
 }
 
 
@@ -31,6 +32,15 @@ class Reading:
     attention: np.ndarray | None = None
     category_weights: dict[str, float] | None = None
     gate: list[float] | None = None
+
+    @classmethod
+    def of_category_weights(
+        cls, windows: Windows, weights: np.ndarray, gate: list[float] | None
+    ) -> "Reading":
+        """From the weight of the category of each of the windows' tokens."""
+        names = windows.categories
+        by_category = {name: float(weights[names == name].mean()) for name in dict.fromkeys(names)}
+        return cls(windows.whole, on_whole_text(windows, weights), by_category, gate)
 
 
 class Engine(Protocol):

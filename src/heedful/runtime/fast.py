@@ -10,10 +10,11 @@ import numpy as np
 from heedful.bundle import Bundle
 from heedful.config import FastSettings
 from heedful.data.corpus import Inputs, head_slices
+from heedful.features.contexts import context_numbers
 from heedful.features.piece_batches import PieceFeatures
 from heedful.features.windows import cut_windows
 from heedful.records import Head
-from heedful.runtime.engine import Reading, on_whole_text
+from heedful.runtime.engine import Reading
 from heedful.runtime.fast_kernel import FIRST, JOININGS, MEAN, Tables, Workspace, score_texts
 from heedful.runtime.fast_tables import (
     NETWORK_FILE,
@@ -58,7 +59,9 @@ class FastEngine:
     def assess(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
         """The logits, and whether each text is plainly not English."""
         joining = JOININGS.index(self._settings.long_texts)
-        logits, foreign = self._score(inputs, self.features.context_numbers(inputs), joining)
+        logits, foreign = self._score(
+            inputs, context_numbers(self.features.contexts, inputs), joining
+        )
         if inputs.contexts is not None:
             rows = {context: row for row, context in enumerate(dict.fromkeys(inputs.contexts))}
             tower = np.full(len(rows), len(self._tables.net.towers) - 1, np.int32)
@@ -90,17 +93,10 @@ class FastEngine:
             weights.append(work.window.weights[categories[first:last]].clip(min=0))
             gates.append(work.window.gate.copy())
         self._idle.append(work)
-        attention, names = np.concatenate(weights), windows.categories
-        by_category = {
-            name: float(attention[names == name].mean()) for name in dict.fromkeys(names)
-        }
-        weighs = self._settings.category_weights and len(windows.whole.hits) > 0
-        return Reading(
-            windows.whole,
-            attention=on_whole_text(windows, attention) if weighs else None,
-            category_weights=by_category if weighs else None,
-            gate=np.mean(gates, axis=0).tolist() if self._settings.gate else None,
-        )
+        gate = np.mean(gates, axis=0).tolist() if self._settings.gate else None
+        if not self._settings.category_weights or not len(windows.whole.hits):
+            return Reading(windows.whole, gate=gate)
+        return Reading.of_category_weights(windows, np.concatenate(weights), gate)
 
     def reading_out(self, towers: Mapping[str, np.ndarray], wide: NgramWeights) -> Self:
         """An engine on the same shared layers, with other heads."""

@@ -55,7 +55,7 @@ class NgramEngine(_LinearEngine):
         self._model = NgramWeights.load(bundle, self._heads)
 
     def _score(self, tokens: Tokens) -> np.ndarray:
-        return self._model.logits(weigh(count_ngrams(tokens, tokens.words), self._model.idf))
+        return self._model.logits(weigh(count_ngrams(tokens), self._model.idf))
 
 
 class SvmEngine(_LinearEngine):

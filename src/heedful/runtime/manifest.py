@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from pathlib import PurePath
 from typing import Any
 
-from heedful.config import Settings, settings_from
+from heedful.config import FILE_LISTS, NAMES_OR_PATHS, Settings, settings_from
 from heedful.data.columns import Columns
 from heedful.errors import HeedfulError
 from heedful.records import Head
@@ -52,9 +52,9 @@ class Manifest:
 def portable(settings: Settings) -> dict[str, Any]:
     """As JSON. Models and runs are shared, so files go by their names and not their folders."""
     values = settings.model_dump(mode="json")
-    for key in {"lexicon", "aux"} & values.keys():
+    for key in FILE_LISTS & values.keys():
         values[key] = [PurePath(path).name for path in values[key]]
-    for key in {"vectors", "start_from", "tagger"} & values.keys():
+    for key in NAMES_OR_PATHS & values.keys():
         scheme = "spacy:" if str(values[key]).startswith("spacy:") else ""
         if values[key] and (path := PurePath(values[key].removeprefix(scheme))).is_absolute():
             values[key] = scheme + path.name

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from heedful.bundle import Bundle
-from heedful.config import FastSettings, PacSettings, Settings
+from heedful.config import AccurateSettings, FastSettings, PacSettings, Settings
 from heedful.errors import HeedfulError, counted
 from heedful.text.cleaning import clean_as_sks
 from heedful.text.lexicon import Entries, Lexicon
 from heedful.text.scan_kernel import KINDS, MENTION
+from heedful.text.speller import Speller, default_speller
 from heedful.text.tagger import Tagger, open_tagger
 from heedful.text.tokeniser import Tokeniser, default_tokeniser
 from heedful.text.tokens import Tokens
@@ -37,10 +38,12 @@ class TextPipeline:
         self._cleans = settings.cleaning == "sks" and not own_tags
         self._tagset = getattr(settings, "tagset", "universal")
         self._tagger: Tagger | None = None
-        self.vocabulary = None
+        self.speller: Speller | None = None
         if isinstance(settings, FastSettings):
-            self._tagger = self.vocabulary = Vocabulary(bundle) if bundle else default_vocabulary()
-        elif isinstance(settings, PacSettings) and not own_tags:
+            self._tagger = self.speller = Vocabulary(bundle) if bundle else default_vocabulary()
+        if isinstance(settings, AccurateSettings) and settings.mend_spelling:
+            self.speller = Speller(bundle) if bundle else default_speller()
+        if isinstance(settings, PacSettings | AccurateSettings) and not own_tags:
             self._tagger = open_tagger(settings.tagger, bundle)
         self.lexicon = Lexicon(entries, self.tokenise)
 
@@ -52,15 +55,15 @@ class TextPipeline:
     def save(self, bundle: Bundle) -> None:
         self.tokeniser.save(bundle)
         self.lexicon.save(bundle)
-        if self._tagger:
-            self._tagger.save(bundle)
+        for part in filter(None, (self._tagger, self.speller)):
+            part.save(bundle)
 
     def cleaned(self, texts: Sequence[str]) -> Sequence[str]:
         return list(map(clean_as_sks, texts)) if self._cleans else texts
 
     def tokenise(self, texts: Sequence[str]) -> Tokens:
         tokens = self.tokeniser(self.cleaned(texts), presplit=self.own_tags)
-        return self.vocabulary.respell(tokens) if self.vocabulary else tokens
+        return self.speller.respell(tokens) if self.speller else tokens
 
     def annotate(
         self, texts: Sequence[str], tags: Sequence[str] | None, place: Callable[[int], str]

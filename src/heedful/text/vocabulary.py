@@ -1,27 +1,23 @@
-"""The fixed vocabulary of `fast`: it mends spellings, splits words, and tags them by look-up."""
+"""The vocabulary of `fast`: the speller's pieces, each with a vector and its usual tag."""
 
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from heedful.bundle import Bundle, shipped
-from heedful.text.spelling import Spellings, spell, wordbook_of
+from heedful.text.speller import PIECES_FILE, Speller
 from heedful.text.tokens import Tokens
 
-PIECES_FILE, VECTORS_FILE = "pieces.json", "pieces.safetensors"
+VECTORS_FILE = "pieces.safetensors"
 
 
-class Vocabulary:
+class Vocabulary(Speller):
     def __init__(self, bundle: Bundle) -> None:
-        self._bundle, stored, arrays = bundle, bundle.json(PIECES_FILE), bundle.arrays(VECTORS_FILE)
-        self.book = wordbook_of(stored["pieces"])
-        self.tag_names: list[str] = stored["tags"]
-        self.piece_tags, self._vectors, self._scales = (
-            arrays["tags"],
-            arrays["vectors"],
-            arrays["scales"],
-        )
+        super().__init__(bundle)
+        arrays = bundle.arrays(VECTORS_FILE)
+        self.tag_names: list[str] = self._stored["tags"]
+        self.piece_tags = arrays["tags"]
+        self._vectors, self._scales = arrays["vectors"], arrays["scales"]
 
     def __len__(self) -> int:
         return len(self._vectors)
@@ -31,12 +27,6 @@ class Vocabulary:
 
     def vectors(self, pieces: slice | np.ndarray) -> np.ndarray:
         return self._vectors[pieces] * self._scales[pieces, None]
-
-    def spell(self, tokens: Tokens) -> Spellings:
-        return spell(self.book, tokens.words)
-
-    def respell(self, tokens: Tokens) -> Tokens:
-        return replace(tokens, words=self.spell(tokens).plain)
 
     def tag(self, tokens: Tokens, tagset: str) -> np.ndarray:
         """The usual part of speech of each word's last piece."""

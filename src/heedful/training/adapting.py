@@ -17,6 +17,7 @@ from heedful.config import FastSettings, settings_from
 from heedful.data.corpus import Corpus, Inputs, head_slices
 from heedful.data.header import plain_name
 from heedful.errors import HeedfulError
+from heedful.features.contexts import context_numbers
 from heedful.features.ngrams import count_ngrams, weigh
 from heedful.features.windows import cut_windows, uncut
 from heedful.records import Head
@@ -82,9 +83,7 @@ class AdaptingLearner(Learner):
             logits[:, :, columns] - logits[:, :, firsts]
         )  # each label against its head's first
         tokens = cut_windows(self.pipeline, inputs, uncut(self.settings), with_context=False).tokens
-        counts = count_ngrams(
-            tokens, tokens.words, engine.features.context_numbers(inputs).astype(np.uint64)
-        )
+        counts = count_ngrams(tokens, context_numbers(engine.features.contexts, inputs))
         mixed, ngrams = engine.mixed_channels(inputs), weigh(counts, wide.idf)[:, wide.buckets]
         spread = np.sqrt(mixed.var(axis=0).sum()) + 1e-6
 

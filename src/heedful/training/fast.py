@@ -1,34 +1,22 @@
-"""Trains `fast`: the network in the shared loop, and beside it a linear model of n-grams."""
-
-from collections import deque
-from collections.abc import Callable, Iterator
+"""Trains `fast`."""
 
 import numpy as np
 import torch
-from scipy import sparse
 
 from heedful.bundle import Bundle, shipped
 from heedful.config import FastSettings
 from heedful.data.corpus import Corpus, Inputs
-from heedful.features.ngrams import count_ngrams, weigh
 from heedful.features.piece_batches import PieceExamples, PieceFeatures
-from heedful.features.windows import by_length, cut_windows, join_windows, uncut
+from heedful.features.windows import by_length
 from heedful.nets import fast
 from heedful.runtime.fast_tables import NETWORK_FILE
-from heedful.runtime.ngram_weights import NgramWeights
-from heedful.text.tokens import Tokens
+from heedful.training.blend import BlendLearner
 from heedful.training.knowledge import Knowledge
-from heedful.training.learner import Progress
-from heedful.training.logistic import NgramRegression
-from heedful.training.loop import NetLearner
 
 TRUNK_FILE = "trunk.safetensors"
-_NGRAM_STRENGTH, _NGRAM_EMPHASIS = 4, 0.5
 
 
-class FastLearner(NetLearner):
-    """Its two members learn apart, which beats learning together; calibration blends them."""
-
+class FastLearner(BlendLearner):
     settings: FastSettings
     net: fast.Net
     examples: PieceExamples
@@ -64,40 +52,9 @@ class FastLearner(NetLearner):
         self.net.centre[:] = pooled.mean(0)
         self.net.spread[:] = (2 * pooled.std(0, correction=0).mean(1, keepdim=True)).clamp(min=0.05)
 
-    def stages(self, progress: Progress) -> Iterator[None]:
-        """One stage: the learning rate falls to zero, so no earlier epoch is a candidate."""
-        progress("n-grams", 0)
-        self._wide = self._fit_ngrams()
-        deque(super().stages(progress), maxlen=0)
-        yield
-
-    def _fit_ngrams(self) -> NgramWeights:
-        inputs = self.corpus.inputs
-        tokens = cut_windows(self.pipeline, inputs, uncut(self.settings), with_context=False).tokens
-        counts = _ngram_counts(tokens, self._features.context_numbers(inputs))
-        fewest = 1 if self.settings.ngrams else len(inputs) + 1
-        regression = NgramRegression(
-            counts, self.corpus, balance=1, fewest=fewest, emphasis=_NGRAM_EMPHASIS
-        )
-        return regression.fit(_NGRAM_STRENGTH)
-
-    def scorer(self, inputs: Inputs) -> Callable[[], np.ndarray]:
-        examples = self.features(inputs)
-        windows = examples.windows
-
-        def logits() -> np.ndarray:
-            counts = _ngram_counts(windows.tokens, examples.context_numbers)
-            wide = self._wide.logits(weigh(counts, self._wide.idf))
-            wide = join_windows(
-                wide, windows.row_bounds, self.corpus.heads, self.settings.long_texts
-            )
-            return np.stack([self.logits(examples), wide], axis=1)
-
-        return logits
-
     def export(self, bundle: Bundle) -> None:
         self._features.save(bundle)
-        self._wide.save(bundle)
+        self.wide.save(bundle)
         weights = {name: weight.cpu().numpy() for name, weight in self.net.state_dict().items()}
         for name in ("gates", "gate_bias"):  # auxiliary tasks are left behind
             weights[name] = weights[name][: fast.EXPERTS]
@@ -125,7 +82,3 @@ def load_into(module: torch.nn.Module, weights: dict[str, np.ndarray]) -> None:
     """Rows past the stored ones, such as those of the user's own categories, stay as they are."""
     for name, weight in module.state_dict().items():
         weight[: len(weights[name])] = torch.from_numpy(weights[name])
-
-
-def _ngram_counts(tokens: Tokens, context_numbers: np.ndarray) -> sparse.csr_matrix:
-    return count_ngrams(tokens, tokens.words, context_numbers.astype(np.uint64))

@@ -16,6 +16,7 @@ from heedful.report.card import with_card
 from heedful.runtime.decision import Calibrator
 from heedful.runtime.manifest import Manifest
 from heedful.runtime.scorer import Scorer
+from heedful.training.distilling import with_teaching
 from heedful.training.fit import FOLDS, Fitted, fit, split_off_dev, uses_folds
 from heedful.training.knowledge import Knowledge
 from heedful.training.learner import Progress, quietly
@@ -53,6 +54,7 @@ def train(
         settings = settings.model_copy(
             update={"min_dev_rows": min(settings.min_dev_rows, len(dev))}
         )
+    knowledge = with_teaching(knowledge, settings, corpus.heads, columns, progress)
     fitted = fit(corpus, settings, knowledge, dev, progress=progress)
     _warn_of_cuts(fitted, corpus)
 
@@ -66,6 +68,8 @@ def train(
         baselines["ngram"] = fit(corpus, ngram, Knowledge(), dev, progress=progress).scores()
     rows = counted(len(fitted.held_out), "row" if fitted.out_of_fold else "dev row")
     scored_on = f"{rows}, each held out in one of {FOLDS} folds" if fitted.out_of_fold else rows
+    if knowledge.taught:
+        scored_on += " (which the teacher may have learned from)"
     summary = TrainingSummary(
         settings.model, len(corpus), scored_on, fitted.scores(), baselines, fitted.stage
     )
@@ -87,20 +91,25 @@ def train(
 
 def _check_export(fitted: Fitted, scorer: Scorer) -> float:
     """The largest gap in probability between the saved model and the trained one."""
-    inputs = fitted.held_out.inputs.take(np.arange(min(len(fitted.held_out), _CHECKED_ROWS)))
-    trained, saved = (
-        Calibrator(fitted.rules)(fitted.learner.scorer(inputs)()),
-        scorer.probabilities(inputs),
-    )
+    rows = np.arange(min(len(fitted.held_out), _CHECKED_ROWS))
+    inputs = fitted.held_out.inputs.take(rows)
+    logits = fitted.learner.scorer(inputs)() if fitted.out_of_fold else fitted.held_out_logits[rows]
+    trained, saved = Calibrator(fitted.rules)(logits), scorer.probabilities(inputs)
     gap = float(np.abs(trained - saved[:, : trained.shape[1]]).max())
-    same = np.mean(
+    same = np.array(
         [scorer.choices(trained, h) == scorer.choices(saved, h) for h in range(len(fitted.rules))]
     )
-    if not (gap <= 1e-5 or (fitted.learner.quantised and (same >= 0.995 or gap < 1e-3))):
+    # Any rounding can tip the one row that lies nearest a threshold.
+    agrees = np.count_nonzero(~same) <= max(0.005 * same.size, 1) and gap < 0.5
+    if not (gap <= 1e-5 or (fitted.learner.quantised and (agrees or gap < 1e-3))):
         found = f"The saved model differs from the trained one by up to {gap:.1e} in probability"
         if not gap <= (0.5 if fitted.learner.quantised else 1e-2):
             raise RuntimeError(f"{found}. This is a fault in heedful; please report it.")
-        warn(f"{found}, and agrees with it on {same:.1%} of predictions.")
+        remedy = " The setting quantise = false keeps it exact, and slower."
+        warn(
+            f"{found}, and agrees with it on {same.mean():.1%} of predictions."
+            + remedy * getattr(fitted.learner.settings, "quantise", False)
+        )
     return gap
 
 

@@ -22,6 +22,7 @@ class Knowledge:
     aux: Sequence[Corpus] = ()
     vectors: Vectors | None = None  # if they were opened already
     parent: Bundle | None = None  # the model to adapt
+    taught: Corpus | None = None  # uncoded rows, with a teacher's soft labels
     tags: Literal["true", "shuffled", "none"] = "true"  # the others are controls, never saved
 
     @classmethod

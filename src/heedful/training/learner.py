@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from heedful.bundle import Bundle
 from heedful.config import MODELS, NetSettings, Settings
-from heedful.data.corpus import Corpus, Inputs, head_slices
+from heedful.data.corpus import Corpus, Inputs, head_slices, joined
 from heedful.errors import needs_extra
 from heedful.records import Head
 from heedful.runtime.decision import Rule
@@ -25,6 +25,7 @@ _LEARNERS = {
     "svm": ("linear", "SvmLearner"),
     "word_net": ("word_net", "WordNetLearner"),
     "fast": ("fast", "FastLearner"),
+    "accurate": ("accurate", "AccurateLearner"),
     "adapting": ("adapting", "AdaptingLearner"),
 }
 
@@ -105,7 +106,9 @@ def new_learner(settings: Settings, corpus: Corpus, knowledge: Knowledge) -> Lea
     module, name = _LEARNERS["adapting" if knowledge.parent else MODELS[settings.model].family]
     with needs_extra("train", f"Training {settings.model}"):
         kind = getattr(import_module(f"heedful.training.{module}"), name)
-    return kind(settings, corpus, knowledge)
+    return kind(
+        settings, joined([corpus, knowledge.taught]) if knowledge.taught else corpus, knowledge
+    )
 
 
 def balanced_targets(corpus: Corpus, balance: float) -> np.ndarray:

@@ -62,7 +62,7 @@ class NgramLearner(_LinearLearner):
 
     def __init__(self, settings: NgramSettings, corpus: Corpus, knowledge: Knowledge) -> None:
         super().__init__(settings, corpus, knowledge)
-        counts = count_ngrams(self._tokens, self._tokens.words)
+        counts = count_ngrams(self._tokens)
         self._regression = NgramRegression(counts, corpus, balance=settings.class_balance, fewest=2)
 
     def stages(self, progress: Progress) -> Iterator[None]:
@@ -72,7 +72,7 @@ class NgramLearner(_LinearLearner):
             yield
 
     def _window_scorer(self, tokens: Tokens) -> Callable[[], np.ndarray]:
-        features = weigh(count_ngrams(tokens, tokens.words), self._regression.idf)
+        features = weigh(count_ngrams(tokens), self._regression.idf)
         return lambda: self._model.logits(features)
 
     def keep(self) -> None:

@@ -33,6 +33,7 @@ class NetLearner(Learner):
     net: nn.Module
     examples: Examples
     batch_type: Callable[..., Any]
+    longest_gradient: float | None = None  # a longer one is scaled down to this
 
     def __init__(self, settings: NetSettings, corpus: Corpus, knowledge: Knowledge) -> None:
         super().__init__(settings, corpus, knowledge)
@@ -50,11 +51,9 @@ class NetLearner(Learner):
         )
         self._tasks = np.repeat(np.arange(len(tasks)), [len(task) for task in tasks])
         self._steps_per_epoch = -(-len(self._tasks) // settings.batch_size)
-        self.patience, self.least_stages = (
-            settings.patience,
-            -(-settings.min_steps // self._steps_per_epoch),
-        )
-        self._epochs = max(settings.epochs, self.least_stages)
+        self.least_stages = -(-settings.min_steps // self._steps_per_epoch)
+        affordable = (settings.max_steps or 1 << 60) // self._steps_per_epoch
+        self._epochs = max(min(settings.epochs, affordable), self.least_stages, 1)
 
     def features(self, inputs: Inputs) -> Examples:
         raise NotImplementedError
@@ -89,10 +88,7 @@ class NetLearner(Learner):
                         f"epoch {epoch + 1} of {self._epochs}",
                         (epoch * self._steps_per_epoch + step) / steps,
                     )
-                    loss = self._loss(rows)
-                    if not loss.isfinite():
-                        raise HeedfulError("Training diverged. Lower the setting learning_rate.")
-                    loss.backward()
+                    self._add_gradients(rows)
                     optimiser.step()
                     schedule.step()
                     # Zero, not None: the averages of a gate with no rows in a batch still decay.
@@ -117,12 +113,22 @@ class NetLearner(Learner):
         batches = [order[start : start + size] for start in range(0, len(order), size)]
         return [batches[index] for index in self._random.permutation(len(batches))]
 
-    def _loss(self, rows: np.ndarray) -> Tensor:
-        chosen, bounds = self.examples.windows.of_rows(rows)
-        arrays, row_of = (
-            self.examples.batch(chosen),
-            np.repeat(np.arange(len(rows)), np.diff(bounds)),
-        )
+    def parts(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """A batch in parts that fit in memory: the rows, their windows, and each row's bounds."""
+        yield rows, *self.examples.windows.of_rows(rows)
+
+    def _add_gradients(self, rows: np.ndarray) -> None:
+        for part in self.parts(rows):
+            loss = self._summed_loss(*part) / len(rows)
+            if not loss.isfinite():
+                raise HeedfulError("Training diverged. Lower the setting learning_rate.")
+            loss.backward()
+        if self.longest_gradient:
+            nn.utils.clip_grad_norm_(self.net.parameters(), self.longest_gradient)
+
+    def _summed_loss(self, rows: np.ndarray, chosen: np.ndarray, bounds: np.ndarray) -> Tensor:
+        arrays = self.examples.batch(chosen)
+        row_of = np.repeat(np.arange(len(rows)), np.diff(bounds))
         if len(self.outputs) > 1:
             arrays["tasks"] = self._tasks[rows][row_of]
         logits = self.net(self.tensors(arrays)).logits
@@ -137,7 +143,7 @@ class NetLearner(Learner):
         logs = torch.cat(
             [logits[:, columns].log_softmax(1) for columns in head_slices(self._heads)], 1
         )
-        return -(logs * logits.new_tensor(self._targets[rows])).sum() / len(rows)
+        return -(logs * logits.new_tensor(self._targets[rows])).sum()
 
     def scorer(self, inputs: Inputs) -> Callable[[], np.ndarray]:
         examples = self.features(inputs)

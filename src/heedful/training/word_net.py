@@ -14,7 +14,7 @@ from heedful.features.windows import by_length, cut_windows
 from heedful.features.word_batches import RESERVED, WordExamples, WordFeatures
 from heedful.nets.batch import WordBatch
 from heedful.nets.layers import initialise_as_keras
-from heedful.runtime.onnx import NETWORK_FILE
+from heedful.runtime.session import NETWORK_FILE
 from heedful.training.knowledge import Knowledge
 from heedful.training.loop import NetLearner
 from heedful.training.onnx_export import to_onnx
@@ -28,6 +28,7 @@ class WordNetLearner(NetLearner):
 
     def __init__(self, settings: WordNetSettings, corpus: Corpus, knowledge: Knowledge) -> None:
         super().__init__(settings, corpus, knowledge)
+        self.patience = settings.patience
         windows = cut_windows(self.pipeline, self.pooled, settings)
         self._features = WordFeatures.fit(settings, self.pipeline, windows, knowledge.vectors)
         self.examples = self._features(self.pooled, windows)

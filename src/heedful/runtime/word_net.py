@@ -1,9 +1,8 @@
-"""Runs any exported network in ONNX Runtime."""
+"""Runs the networks that read word vectors: PAC, SKS and their baselines."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import onnxruntime
 
 from heedful.bundle import Bundle
 from heedful.config import WordNetSettings
@@ -12,32 +11,23 @@ from heedful.features.windows import by_length, join_windows
 from heedful.features.word_batches import RESERVED, WordExamples, WordFeatures
 from heedful.records import Head
 from heedful.runtime.engine import Reading, on_whole_text
+from heedful.runtime.session import NETWORK_FILE, Session
 
-NETWORK_FILE = "network.onnx"
 _TOKENS_AT_ONCE = 4096
 
 
-class OnnxEngine:
+class WordNetEngine:
     def __init__(
         self, bundle: Bundle, settings: WordNetSettings, heads: Sequence[Head], threads: int
     ) -> None:
         self._settings, self._heads = settings, heads
         self._features = WordFeatures.load(settings, bundle)
         self.pipeline = self._features.pipeline
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = threads, 3
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(
-            bundle.files[NETWORK_FILE], options, providers=["CPUExecutionProvider"]
-        )
-        self._inputs = [node.name for node in self._session.get_inputs()]
-        self._outputs = [node.name for node in self._session.get_outputs()]
+        self._network = Session(bundle.files[NETWORK_FILE], threads)
 
     def _run(self, examples: WordExamples) -> Iterator[tuple[np.ndarray, dict[str, np.ndarray]]]:
         for chosen in by_length(examples.windows.tokens.lengths, _TOKENS_AT_ONCE):
-            batch = examples.batch(chosen)
-            outputs = self._session.run(None, {name: batch[name] for name in self._inputs})
-            yield chosen, dict(zip(self._outputs, outputs, strict=True))
+            yield chosen, self._network(examples.batch(chosen))
 
     def logits(self, inputs: Inputs) -> np.ndarray:
         examples = self._features(inputs)
@@ -54,7 +44,10 @@ class OnnxEngine:
     def read(self, one: Inputs) -> Reading:
         examples = self._features(one)
         windows, bounds = examples.windows, examples.windows.tokens.bounds
-        attention, found = np.zeros(bounds[-1]), {name: 0.0 * np.zeros(1) for name in self._outputs}
+        attention, found = (
+            np.zeros(bounds[-1]),
+            {name: 0.0 * np.zeros(1) for name in self._network.outputs},
+        )
         for chosen, outputs in self._run(examples):
             for window, weights in zip(chosen, outputs.pop("attention", ()), strict=False):
                 attention[bounds[window] : bounds[window + 1]] = weights[

@@ -1,0 +1,63 @@
+"""Runs `accurate`, one window a call, so that no text's score depends on another's."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from heedful.bundle import Bundle
+from heedful.config import AccurateSettings
+from heedful.data.corpus import Inputs
+from heedful.features.contexts import context_numbers
+from heedful.features.ngrams import count_ngrams, weigh
+from heedful.features.subword_batches import SubwordExamples, SubwordFeatures
+from heedful.features.windows import join_windows
+from heedful.records import Head
+from heedful.runtime.engine import Reading
+from heedful.runtime.ngram_weights import NgramWeights
+from heedful.runtime.session import NETWORK_FILE, Session
+
+CONTEXTS_FILE = "contexts.json"
+
+
+class AccurateEngine:
+    def __init__(
+        self, bundle: Bundle, settings: AccurateSettings, heads: Sequence[Head], threads: int
+    ) -> None:
+        self._settings, self._heads, self._threads = settings, heads, threads
+        self._features = SubwordFeatures.load(settings, bundle)
+        self.pipeline = self._features.pipeline
+        self._network = Session(bundle.files[NETWORK_FILE], threads=1)
+        self._wide, self._contexts = NgramWeights.load(bundle, heads), bundle.json(CONTEXTS_FILE)
+
+    def _run(self, examples: SubwordExamples) -> dict[str, np.ndarray]:
+        """Each of the network's outputs, for every window."""
+
+        def one(window: int) -> dict[str, np.ndarray]:
+            return self._network(examples.batch(np.array([window])))
+
+        windows = range(len(examples.windows.tokens))
+        if min(self._threads, len(windows)) == 1:
+            outputs = list(map(one, windows))
+        else:
+            with ThreadPoolExecutor(self._threads) as pool:
+                outputs = list(pool.map(one, windows))
+        return {name: np.vstack([own[name] for own in outputs]) for name in self._network.outputs}
+
+    def logits(self, inputs: Inputs) -> np.ndarray:
+        examples = self._features(inputs)
+        windows = examples.windows
+        counts = count_ngrams(windows.tokens, context_numbers(self._contexts, inputs)[windows.rows])
+        members = self._run(examples)["logits"], self._wide.logits(weigh(counts, self._wide.idf))
+        joining = windows.row_bounds, self._heads, self._settings.long_texts
+        return np.stack([join_windows(logits, *joining) for logits in members], axis=1)
+
+    def read(self, one: Inputs) -> Reading:
+        examples = self._features(one)
+        windows, outputs = examples.windows, self._run(examples)
+        gate = outputs["gate"].mean(axis=0).tolist() if "gate" in outputs else None
+        if "category_weights" not in outputs or not len(windows.whole.hits):
+            return Reading(windows.whole, gate=gate)
+        categories = self._features.category_numbers(windows.categories)
+        attention = outputs["category_weights"][windows.tokens.text_ids, categories]
+        return Reading.of_category_weights(windows, attention, gate)

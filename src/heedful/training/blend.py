@@ -1,0 +1,64 @@
+"""Trains a network in the shared loop, and beside it a linear model of n-grams."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from heedful.config import BlendSettings
+from heedful.data.corpus import Inputs
+from heedful.features.contexts import common_contexts, context_numbers
+from heedful.features.ngrams import count_ngrams, weigh
+from heedful.features.windows import cut_windows, join_windows, uncut
+from heedful.runtime.ngram_weights import NgramWeights
+from heedful.training.learner import Progress
+from heedful.training.logistic import NgramRegression
+from heedful.training.loop import NetLearner
+
+_NGRAM_STRENGTH, _NGRAM_EMPHASIS = 4, 0.5
+
+
+class BlendLearner(NetLearner):
+    """Its two members learn apart, which beats learning together; calibration blends them."""
+
+    settings: BlendSettings
+
+    def stages(self, progress: Progress) -> Iterator[None]:
+        """One stage: the learning rate falls to zero, so no earlier epoch is a candidate."""
+        progress("n-grams", 0)
+        self._contexts = common_contexts(self.pooled)
+        self.wide = self._fit_ngrams()
+        deque(super().stages(progress), maxlen=0)
+        yield
+
+    def keep(self) -> None:
+        """The only stage is the last."""
+
+    def restore(self) -> None:
+        """The only stage is the last."""
+
+    def _fit_ngrams(self) -> NgramWeights:
+        inputs = self.corpus.inputs
+        tokens = cut_windows(self.pipeline, inputs, uncut(self.settings), with_context=False).tokens
+        regression = NgramRegression(
+            count_ngrams(tokens, context_numbers(self._contexts, inputs)),
+            self.corpus,
+            balance=1,
+            fewest=1 if self.settings.ngrams else len(inputs) + 1,
+            emphasis=_NGRAM_EMPHASIS,
+        )
+        return regression.fit(_NGRAM_STRENGTH)
+
+    def scorer(self, inputs: Inputs) -> Callable[[], np.ndarray]:
+        examples = self.features(inputs)
+        windows = examples.windows
+
+        def logits() -> np.ndarray:
+            numbers = context_numbers(self._contexts, inputs)[windows.rows]
+            wide = self.wide.logits(weigh(count_ngrams(windows.tokens, numbers), self.wide.idf))
+            wide = join_windows(
+                wide, windows.row_bounds, self.corpus.heads, self.settings.long_texts
+            )
+            return np.stack([self.logits(examples), wide], axis=1)
+
+        return logits
