@@ -27,10 +27,26 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
         return numba.njit(nogil=True, **_OPTIONS)(function)
 
 
+class Pinned:
+    """A kernel for a caller whose arguments never change their types.
+
+    Working those types out on every call takes as long as scoring a short text.
+    """
+
+    def __init__(self, kernel: Any) -> None:
+        self._kernel = kernel
+        self._compiled: Callable[..., Any] | None = None
+
+    def __call__(self, *arguments: Any) -> Any:
+        if self._compiled is None:
+            self._compiled = self._kernel.compile(tuple(map(numba.typeof, arguments)))
+        return self._compiled(*arguments)
+
+
 # Functions that only kernels call. Registered this way, they get no Python wrapper, and are not
 # compiled again for each constant that they are passed.
 helper = register_jitable(**_OPTIONS)
 # One small or hot enough to be copied into its callers.
 inlined = register_jitable(forceinline=True, **_OPTIONS)
-# One whose sums may be reordered, so that they use the processor's vector units.
-vectorised = register_jitable(fastmath={"reassoc", "contract", "nsz"}, forceinline=True, **_OPTIONS)
+# One with a single caller. It is compiled as part of that caller, and so only once.
+merged = numba.njit(inline="always", **_OPTIONS)

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from heedful.errors import HeedfulError, listing
 
 DEFAULT_MODEL = "fast"
+FAST_CHANNELS, FAST_EXPERTS = 128, 4  # fixed, since its kernels and its pretrained layers need them
 FILE_LISTS = {"lexicon", "aux"}
 NAMES_OR_PATHS = {"vectors", "tagger", "encoder", "start_from", "teacher", "unlabelled"}
 Count = Annotated[int, Field(gt=0)]

@@ -10,12 +10,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from heedful.config import FAST_CHANNELS as CHANNELS
+from heedful.config import FAST_EXPERTS as EXPERTS
 from heedful.config import FastSettings
 from heedful.features.piece_batches import Sizes
 from heedful.nets.batch import Output
 from heedful.nets.layers import hard_sigmoid
 
-HIDDEN, CHANNELS, EXPERTS = 192, 128, 4
+HIDDEN = 192
 
 
 class Pieces(NamedTuple):

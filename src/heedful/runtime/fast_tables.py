@@ -1,21 +1,42 @@
 """Turns a saved `fast` network into the tables that its kernels read."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from heedful.config import FastSettings
+from heedful.data.corpus import head_slices
 from heedful.features.ngram_kernel import BUCKETS
 from heedful.features.piece_batches import PieceFeatures
-from heedful.runtime.fast_kernel import Categories, Wide
+from heedful.records import Head
+from heedful.runtime.fast_kernel import Wide
 from heedful.runtime.network_kernel import Network
 from heedful.runtime.ngram_weights import NgramWeights
 from heedful.runtime.vector_kernel import LINE_BYTES
+from heedful.runtime.word_cache_kernel import Lookups
 from heedful.text.scan_kernel import KINDS, MENTION
 
 NETWORK_FILE = "network.safetensors"
 _LARGEST = 32_000  # leaves room in 16 bits for rounding
 _PIECES_AT_ONCE = 1024
+
+
+class Tables(NamedTuple):
+    """What threads share. None of it is written to."""
+
+    net: Network
+    wide: Wide
+    lookups: Lookups
+    rivals: np.ndarray
+
+
+def tables_of(features: PieceFeatures, net: Network, weights: NgramWeights) -> Tables:
+    numbers, vocabulary, wide = features.category_numbers, features.vocabulary, _wide(weights)
+    kinds = [name if kind >= MENTION else "" for kind, name in enumerate(KINDS)]
+    of_pieces = numbers(vocabulary.tag_names)[vocabulary.piece_tags].astype(np.uint16)
+    lookups = Lookups(wide.table, of_pieces, numbers(kinds).astype(np.uint16))
+    return Tables(net, wide, lookups, _rivals(weights.heads))
 
 
 def tabulate(
@@ -32,15 +53,20 @@ def tabulate(
         weights["trunk.hidden.weight"].T,
         weights["trunk.window.weight"].T / np.tile(step, 3),
     )
-    roles = aligned_zeros((len(vocabulary) + 1, 3 * channels), np.int16)  # the last is past an edge
+    # Fetching these rows is most of the work, so each is 8-bit integers and a scale.
+    roles = aligned_zeros((len(vocabulary) + 1, 3 * channels), np.int8)  # the last is past an edge
+    role_scales = np.zeros(len(roles), np.int16)
     for start in range(0, len(vocabulary), _PIECES_AT_ONCE):
         part = slice(start, min(start + _PIECES_AT_ONCE, len(vocabulary)))
         states = vocabulary.vectors(part) @ hidden + weights["trunk.hidden.bias"]
-        np.rint(np.maximum(states, 0, out=states) @ window, out=roles[part], casting="unsafe")
+        rows = np.maximum(states, 0, out=states) @ window
+        role_scales[part] = np.abs(rows).max(axis=1) // 127 + 1
+        np.rint(rows / role_scales[part, None], out=roles[part], casting="unsafe")
 
     marks = weights["trunk.category_vectors"][:, None] + weights["trunk.case_vectors"]
     return Network(
         roles=roles.reshape(-1, 3, channels),
+        role_scales=role_scales,
         marks=as_integers(marks.reshape(-1, channels)),
         lexicon_marks=as_integers(weights["trunk.lexicon_vectors"]),
         category_weights=weights["trunk.category_weights"]
@@ -71,7 +97,7 @@ def aligned_zeros(shape: tuple[int, int], dtype: type) -> np.ndarray:
     return memory[skip : skip + size].view(dtype).reshape(shape)
 
 
-def tabulate_ngrams(wide: NgramWeights) -> Wide:
+def _wide(wide: NgramWeights) -> Wide:
     """For each bucket, its part in the squared length, and then in each logit."""
     idf = wide.bucket_idf.astype(np.float32)[:, None]
     table = np.zeros((BUCKETS, 1 + wide.weights.shape[1]), np.float32)
@@ -79,10 +105,9 @@ def tabulate_ngrams(wide: NgramWeights) -> Wide:
     return Wide(table, wide.columns(), wide.bias)
 
 
-def tabulate_categories(features: PieceFeatures) -> Categories:
-    numbers, vocabulary = features.category_numbers, features.vocabulary
-    return Categories(
-        of_pieces=numbers(vocabulary.tag_names)[vocabulary.piece_tags],
-        of_kinds=numbers([name if kind >= MENTION else "" for kind, name in enumerate(KINDS)]),
-        of_lexicon=numbers(features.pipeline.lexicon.categories),
-    )
+def _rivals(heads: Sequence[Head]) -> np.ndarray:
+    rivals = np.full((head_slices(heads)[-1].stop, 2), -1)
+    for head, own in zip(heads, head_slices(heads), strict=True):
+        if head.positive is not None:
+            rivals[own] = own.start + head.positive, own.start + 1 - head.positive
+    return rivals

@@ -4,14 +4,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heedful.compiling import helper, vectorised
-from heedful.runtime.vector_kernel import LANES, rectify_sum, weighted_sum
+from heedful.compiling import inlined, merged
+from heedful.config import FAST_EXPERTS as EXPERTS
+from heedful.runtime.vector_kernel import (
+    LANES,
+    LINE_BYTES,
+    add_rows,
+    dot,
+    prefetch,
+    rectify_sum,
+    weighted_sum,
+)
 
-EXPERTS = 4
+PIECES_AHEAD = 12  # how early a piece's rows are asked of memory
 
 
 class Network(NamedTuple):
     roles: np.ndarray  # [pieces + 1, 3, H] what a piece adds as left, centre and right
+    role_scales: np.ndarray  # [pieces + 1] of its 8-bit numbers
     marks: np.ndarray  # [3 categories, H] by category and case
     lexicon_marks: np.ndarray  # [classes, H]
     category_weights: np.ndarray  # [categories, H]
@@ -25,49 +35,62 @@ class Network(NamedTuple):
 
 
 class Window(NamedTuple):
-    """Room for one window's work. The first four have a place for each of its pieces."""
+    """Room for one window's work. The first three have a place for each of its pieces."""
 
-    pieces: np.ndarray  # from 1, with the edge's zero row before and after
-    marks: np.ndarray
-    hits: np.ndarray
+    categories: np.ndarray
     shares: np.ndarray
     states: np.ndarray  # [pieces, H]
     highest: np.ndarray  # [H]
     pooled: np.ndarray  # [2 H]
     weights: np.ndarray  # [categories]; -1 for one that is not in the window
     gate: np.ndarray  # [experts]
+    buckets: np.ndarray  # of its n-grams
+    logits: np.ndarray  # [members, labels]
 
 
-@vectorised
-def _dot(first: np.ndarray, second: np.ndarray, length: int) -> np.float32:
-    total = np.float32(0)
-    for at in range(length):
-        total += first[at] * second[at]
-    return total
+class Pieces(NamedTuple):
+    """Those of many texts, end to end."""
+
+    numbers: np.ndarray
+    owners: np.ndarray  # the token of each
+    marks: np.ndarray  # of each token
+    hits: np.ndarray  # of each token
 
 
-@helper
-def _mark_lexicon(net: Network, mark: np.ndarray, hits: np.uint64, marked: np.ndarray) -> None:
-    for channel in range(LANES):
-        marked[channel] = mark[channel]
-    for hit in range(len(net.lexicon_marks)):
-        if (hits >> np.uint64(hit)) & np.uint64(1):
-            for channel in range(LANES):
-                marked[channel] += net.lexicon_marks[hit, channel]
+@inlined
+def _long_dot(first: np.ndarray, second: np.ndarray) -> np.float32:
+    return dot(first, second) + dot(first[LANES:], second[LANES:])
 
 
-@vectorised
-def run_network(net: Network, window: Window, length: int, tower: int, logits: np.ndarray) -> None:
+@merged
+def run_network(
+    net: Network, pieces: Pieces, first: int, length: int, tower: int, window: Window
+) -> None:
+    """Fills the first member's logits for so many pieces, from `first` on."""
     highest, pooled, weights, gate = window.highest, window.pooled, window.weights, window.gate
     for channel in range(LANES):
         highest[channel] = 0
+    left = edge = np.uint64(len(net.roles) - 1)
     for at in range(length):
-        state, mark = window.states[at], net.marks[window.marks[at]]
-        if window.hits[at]:
-            _mark_lexicon(net, mark, window.hits[at], state)
-            mark = state
-        left, centre = net.roles[window.pieces[at], 0], net.roles[window.pieces[at + 1], 1]
-        rectify_sum(state, highest, left, centre, net.roles[window.pieces[at + 2], 2], mark)
+        place = np.uint64(first + at)
+        coming = pieces.numbers[np.uint64(first + at + PIECES_AHEAD)]
+        prefetch(net.role_scales, 2 * coming)
+        for offset in range(0, 3 * LANES, LINE_BYTES):
+            prefetch(net.roles[coming], offset)
+        token, centre = pieces.owners[place], np.uint64(pieces.numbers[place])
+        right = np.uint64(pieces.numbers[np.uint64(first + at + 1)]) if at + 1 < length else edge
+        state, mark = window.states[at], net.marks[pieces.marks[token]]
+        window.categories[at] = pieces.marks[token] // np.uint32(3)
+        hits, hit = pieces.hits[token], 0
+        while hits:
+            if hits & np.uint64(1):
+                add_rows(state, mark, net.lexicon_marks[hit])
+                mark = state
+            hits, hit = hits >> np.uint64(1), hit + 1
+        rows = net.roles[left, 0], net.roles[centre, 1], net.roles[right, 2]
+        scales = net.role_scales[left], net.role_scales[centre], net.role_scales[right]
+        rectify_sum(state, highest, mark, rows, scales)
+        left = centre
 
     for channel in range(LANES):
         pooled[channel] = highest[channel]
@@ -75,11 +98,9 @@ def run_network(net: Network, window: Window, length: int, tower: int, logits: n
         weights[category] = -1
     shrink = np.float32(1 / np.sqrt(length))
     for at in range(length):
-        category = window.marks[at] // np.uint32(3)
+        category = window.categories[at]
         if weights[category] < 0:
-            score = (
-                _dot(net.category_weights[category], pooled, LANES) + net.category_bias[category]
-            )
+            score = dot(net.category_weights[category], pooled) + net.category_bias[category]
             weights[category] = min(max(0.2 * score + 0.5, 0), 1)
         window.shares[at] = weights[category] * shrink
     weighted_sum(pooled[LANES:], window.states, window.shares, length)
@@ -88,7 +109,7 @@ def run_network(net: Network, window: Window, length: int, tower: int, logits: n
 
     top, total = np.float32(-1e30), np.float32(0)
     for expert in range(EXPERTS):
-        gate[expert] = _dot(net.gates[expert], pooled, 2 * LANES) + net.gate_bias[expert]
+        gate[expert] = _long_dot(net.gates[expert], pooled) + net.gate_bias[expert]
         top = max(top, gate[expert])
     for expert in range(EXPERTS):
         gate[expert] = np.exp(gate[expert] - top)
@@ -97,9 +118,10 @@ def run_network(net: Network, window: Window, length: int, tower: int, logits: n
         gate[expert] /= total
     for part in range(2 * EXPERTS):
         factor = np.float32(EXPERTS) * gate[part % EXPERTS]
+        channels = pooled[part * (LANES // EXPERTS) :]
         for at in range(LANES // EXPERTS):
-            pooled[part * (LANES // EXPERTS) + at] *= factor
-    for label in range(len(logits)):
-        logits[label] = (
-            _dot(net.towers[tower, label], pooled, 2 * LANES) + net.tower_bias[tower, label]
+            channels[at] *= factor
+    for label in range(window.logits.shape[1]):
+        window.logits[0, label] = (
+            _long_dot(net.towers[tower, label], pooled) + net.tower_bias[tower, label]
         )

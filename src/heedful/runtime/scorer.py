@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from heedful.errors import HeedfulError, counted, listing, warn
 from heedful.runtime.decision import Calibrator
 from heedful.runtime.engine import open_engine
 from heedful.runtime.manifest import Manifest
+
+if TYPE_CHECKING:
+    from heedful.runtime.fast import FastEngine
 
 
 def available_cores() -> int:
@@ -108,10 +112,11 @@ class Scorer:
 
     def assess(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
         """The probabilities, and whether each text is plainly not in the model's language."""
+        foreign = np.zeros(len(inputs), bool)
         if self.manifest.language is None or not len(inputs):
-            return self.probabilities(inputs), np.zeros(len(inputs), bool)
-        logits, foreign = self.engine.assess(self.suited(inputs))  # type: ignore[attr-defined]
-        return self._calibrate(logits), foreign
+            return self.probabilities(inputs), foreign
+        engine = cast("FastEngine", self.engine)  # no other model has a language
+        return self._calibrate(engine.logits(self.suited(inputs), foreign)), foreign
 
     def checked_probabilities(self, inputs: Inputs) -> np.ndarray:
         doubts = Doubts(blanks=False)

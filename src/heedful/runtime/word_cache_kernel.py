@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heedful.compiling import helper, inlined
+from heedful.compiling import inlined, kernel, merged
 from heedful.features.ngram_kernel import character_buckets, word_bucket
-from heedful.runtime.vector_kernel import prefetch
+from heedful.runtime.vector_kernel import LINE_BYTES, copy_line, lay_out, prefetch
 from heedful.text.hash_kernel import key_of
+from heedful.text.scan_kernel import CASE, FIRST_LETTER, KIND, LAST_LETTER
 from heedful.text.spelling_kernel import (
     MOST_PIECES,
     Wordbook,
@@ -22,20 +23,37 @@ from heedful.text.spelling_kernel import (
 
 WRITTEN_KEY, PLAIN_KEY, LEXICON_KEY = range(3)  # in 64 bits
 FIRST_PIECE = 12  # in 16 bits
-PIECE_COUNT, USES = FIRST_PIECE + MOST_PIECES, FIRST_PIECE + MOST_PIECES + 1
-FIRST_SUM = (USES + 1) // 2  # in 32 bits: the word's row of the n-gram table, then its letters'
+PIECE_COUNT, CATEGORY, USES = range(FIRST_PIECE + MOST_PIECES, FIRST_PIECE + MOST_PIECES + 3)
+FIRST_SUM = USES // 2 + 1  # in 32 bits: the word's row of the n-gram table, then its letters'
 _HASH = ord("#")
+_TOKENS_AHEAD = 16  # how early an entry is asked of memory
 
 
 class WordCache(NamedTuple):
     keys: np.ndarray
     numbers: np.ndarray
     sums: np.ndarray
-    buckets: np.ndarray  # room for the n-grams of one word, or of one window
+    buckets: np.ndarray  # room for the n-grams of one word
+
+
+class Lookups(NamedTuple):
+    ngrams: np.ndarray
+    piece_categories: np.ndarray
+    kind_categories: np.ndarray  # 0 for the kinds that take their last piece's
+
+
+class Words(NamedTuple):
+    """Each token's entry, copied out of the cache, where a later word may take its place."""
+
+    entries: np.ndarray
+    marks: np.ndarray  # its category and case
+    piece_bounds: np.ndarray
+    pieces: np.ndarray
+    owners: np.ndarray  # the token of each piece
 
 
 @inlined
-def first_way(cache: WordCache, key: np.uint64) -> int:
+def _first_way(cache: WordCache, key: np.uint64) -> int:
     """A word may be in this entry or the next."""
     return np.int64(key & np.uint64(len(cache.keys) - 2))
 
@@ -48,8 +66,8 @@ def sum_of(ngrams: np.ndarray, buckets: np.ndarray, count: int, column: int) -> 
     return total
 
 
-@helper
-def fill_entry(
+@merged
+def _fill_entry(
     cache: WordCache,
     key: np.uint64,
     letters: np.ndarray,
@@ -57,10 +75,10 @@ def fill_entry(
     last: int,
     book: Wordbook,
     work: WordScratch,
-    ngrams: np.ndarray,
+    lookups: Lookups,
 ) -> int:
     """Puts a word in place of the less used of the two entries that it may take. Returns that."""
-    entry = first_way(cache, key)
+    entry, ngrams = _first_way(cache, key), lookups.ngrams
     entry += cache.numbers[entry + 1, USES] < cache.numbers[entry, USES]
     cache.numbers[entry ^ 1, USES] -= cache.numbers[entry ^ 1, USES] // 4  # so that fashions pass
     length = plain_spelling(book, letters, first, last, work)
@@ -79,5 +97,45 @@ def fill_entry(
     for column in range(width):
         cache.sums[entry, FIRST_SUM + column] = ngrams[word_bucket(plain_key), column]
         cache.sums[entry, FIRST_SUM + width + column] = sum_of(ngrams, cache.buckets, grams, column)
+    cache.numbers[entry, CATEGORY] = lookups.piece_categories[work.pieces[count - 1]] * (length > 0)
     cache.numbers[entry, PIECE_COUNT], cache.numbers[entry, USES] = count, 0
     return entry
+
+
+@kernel
+def read_words(
+    tokens: np.ndarray,
+    keys: np.ndarray,
+    letters: np.ndarray,
+    count: int,
+    book: Wordbook,
+    lookups: Lookups,
+    cache: WordCache,
+    work: WordScratch,
+    words: Words,
+) -> None:
+    """Fills `words` for the first `count` scanned tokens."""
+    words.piece_bounds[0] = total = 0
+    for token in range(count):
+        coming = cache.keys[_first_way(cache, keys[min(token + _TOKENS_AHEAD, count - 1)])]
+        prefetch(coming, 0)
+        prefetch(coming, 8 * len(coming))
+        key = keys[token]
+        entry = _first_way(cache, key)
+        entry += cache.keys[entry + 1, WRITTEN_KEY] == key
+        if cache.keys[entry, WRITTEN_KEY] != key:
+            first, last = (
+                np.int64(tokens[token, FIRST_LETTER]),
+                np.int64(tokens[token, LAST_LETTER]),
+            )
+            entry = _fill_entry(cache, key, letters, first, last, book, work, lookups)
+        for column in range(0, cache.keys.shape[1], LINE_BYTES // 8):
+            copy_line(words.entries[token, column:], cache.keys[entry, column:])
+        numbers = cache.numbers[entry]
+        numbers[USES] = min(numbers[USES] + 1, 255)
+        of_kind = lookups.kind_categories[tokens[token, KIND]]
+        category = of_kind if of_kind else numbers[CATEGORY]
+        words.marks[token] = 3 * category + tokens[token, CASE]
+        lay_out(words.pieces[total:], words.owners[total:], numbers[FIRST_PIECE:], np.uint32(token))
+        total += numbers[PIECE_COUNT]
+        words.piece_bounds[token + 1] = total

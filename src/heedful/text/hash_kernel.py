@@ -56,3 +56,25 @@ def place_keys(keys: np.ndarray, slots: np.ndarray, places: np.ndarray) -> None:
         slot = slot_of(slots, keys[index])
         slots[slot] = keys[index]
         places[index] = slot
+
+
+@kernel
+def number_keys(
+    keys: np.ndarray, slots: np.ndarray, firsts: np.ndarray, numbers: np.ndarray
+) -> int:
+    """Numbers the distinct keys as they come, and notes where each is `first` met.
+
+    Returns how many there are, or -1 if `slots`, which holds numbers from 1, is too small.
+    """
+    count, mask = 0, np.uint64(len(slots) - 1)
+    for index in range(len(keys)):
+        slot = keys[index] & mask
+        while slots[slot] and keys[firsts[slots[slot] - 1]] != keys[index]:
+            slot = (slot + np.uint64(1)) & mask
+        if slots[slot] == 0:
+            if 2 * count >= len(slots):
+                return -1
+            firsts[count] = index
+            slots[slot] = count = count + 1
+        numbers[index] = slots[slot] - 1
+    return count

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from heedful.text.hash_kernel import hash_words, place_keys
+from heedful.text.hash_kernel import hash_words, number_keys, place_keys
 
 
 def bounds_of(lengths: np.ndarray | Sequence[int]) -> np.ndarray:
@@ -36,6 +36,15 @@ def word_keys(words: Sequence[str]) -> np.ndarray:
 def free_slots(entries: int) -> np.ndarray:
     """A table that stays at most half full with this many entries."""
     return np.zeros(1 << (2 * max(entries, 1)).bit_length(), np.uint64)
+
+
+def distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where each distinct key first comes, and each key's number among them."""
+    firsts, numbers = np.empty(len(keys), np.int64), np.empty(len(keys), np.int32)
+    size = 1 << (len(keys) // 4 + 8).bit_length()
+    while (count := number_keys(keys, np.zeros(size, np.int32), firsts, numbers)) < 0:
+        size *= 4
+    return firsts[:count], numbers
 
 
 def key_table(keys: np.ndarray, values: np.ndarray, absent: int) -> tuple[np.ndarray, np.ndarray]:

@@ -22,7 +22,7 @@ from heedful.text.fold_kernel import (
     class_of,
     fold_text,
 )
-from heedful.text.hash_kernel import SEED, absorb, seal, slot_of
+from heedful.text.hash_kernel import SEED, absorb, seal
 
 KINDS = ("word", "number", "punctuation", "mention", "hashtag", "link", "emoji")
 WORD, NUMBER, PUNCTUATION, MENTION, HASHTAG, LINK, EMOJI = range(len(KINDS))
@@ -33,14 +33,15 @@ START, END, KIND, CASE, FIRST_LETTER, LAST_LETTER = range(6)
 LONGEST_REPEAT = 3
 
 
-class Scratch(NamedTuple):
-    """Room for one text's work: two places for each of its bytes, and eight more."""
+class Scanned(NamedTuple):
+    """Text `i` has the tokens from `bounds[i]` to `bounds[i + 1]`."""
 
-    folded: np.ndarray
-    spans: np.ndarray
+    bounds: np.ndarray
     tokens: np.ndarray
     keys: np.ndarray
     letters: np.ndarray
+    folded: np.ndarray  # these two are room for one text's work
+    spans: np.ndarray
 
 
 def _set_of(symbols: str) -> np.ndarray:
@@ -247,109 +248,78 @@ def _latinise(letters: np.ndarray, first: int, last: int, lookalikes: np.ndarray
     return seal(state)
 
 
-@helper
-def scan_text(
-    data: np.ndarray, begin: int, end: int, presplit: bool, characters: Characters, scratch: Scratch
-) -> int:
-    """Fills the scratch's tokens, keys and letters for one text. Returns the number of tokens."""
-    folded, spans, tokens, keys, letters = scratch
-    length = fold_text(data, begin, end, characters, folded, spans)
-    count, written, at = 0, 0, 0
-    while at < length:
-        group = _class(folded, at)
-        if group == SPACE or group == INVISIBLE:
-            at += 1
-            continue
-        if presplit:
-            stop, kind = at, WORD
-            while _class(folded, stop) != SPACE:
-                stop += 1
-        else:
-            stop, kind = _next_token(folded, at)
-        # No token ends before a mark, or inside what was one character of the original.
-        while stop < length and (
-            _class(folded, stop) == MARK or spans[np.uint64(stop), 0] == spans[stop - 1, 0]
-        ):
-            stop += 1
-
-        first, state = written, SEED
-        previous, repeats, highest, capitals, alphabetic = -1, 0, 0, 0, 0
-        if kind == LINK:
-            for point in _LINK_WORD:
-                letters[written] = point
-                state = absorb(state, point)
-                written += 1
-        index, step = stop if kind == LINK else at, 1 + (kind == _SPELLED_OUT)
-        while index < stop:
-            character = np.int64(folded[np.uint64(index)])
-            index += step
-            point = character & POINT_MASK
-            repeats = repeats + 1 if point == previous else 0
-            previous = point
-            highest = max(highest, point)
-            capitals += (character & UPPER) != 0
-            alphabetic += class_of(character) == LETTER
-            if repeats < LONGEST_REPEAT or class_of(character) == DIGIT:
-                letters[np.uint64(written)] = point
-                state = absorb(state, point)
-                written += 1
-        keys[count] = seal(state)
-        if highest >= 0x370:
-            keys[count] = _latinise(letters, first, written, characters.lookalikes)
-        if kind == _SPELLED_OUT:
-            kind = WORD
-        elif kind == WORD and group == DIGIT and alphabetic == 0:
-            kind = NUMBER
-        case = TITLE_CASE if folded[np.uint64(at)] & UPPER else LOWER_CASE
-        tokens[count, START] = spans[np.uint64(at), 0]
-        tokens[count, END] = spans[np.uint64(stop - 1), 1]
-        tokens[count, KIND] = kind
-        tokens[count, CASE] = UPPER_CASE if capitals > 1 and capitals >= alphabetic else case
-        tokens[count, FIRST_LETTER] = first
-        tokens[count, LAST_LETTER] = written
-        count += 1
-        at = stop
-    return count
-
-
 @kernel
 def scan_texts(
     data: np.ndarray,
     text_bounds: np.ndarray,
     presplit: bool,
+    blanks: bool,
     characters: Characters,
-    scratch: Scratch,
-    bounds: np.ndarray,
-    rows: np.ndarray,
-    slots: np.ndarray,
-    slot_words: np.ndarray,
-    letters: np.ndarray,
-    word_bounds: np.ndarray,
-) -> int:
-    """Each token's start, end, kind, case and word, and the letters of the distinct words.
-
-    Returns the number of distinct words, or -1 if `slots` is too small for them.
-    """
-    total, words = 0, 0
+    scanned: Scanned,
+) -> None:
+    """With `blanks`, a text that has no token gets one without letters."""
+    bounds, tokens, keys, letters, folded, spans = scanned
+    bounds[0] = count = written = 0
     for text in range(len(text_bounds) - 1):
-        begin, end = text_bounds[text], text_bounds[text + 1]
-        for token in range(scan_text(data, begin, end, presplit, characters, scratch)):
-            slot = slot_of(slots, scratch.keys[token])
-            if slots[slot] == 0:
-                if 2 * words >= len(slots):
-                    return -1
-                slots[slot], slot_words[slot] = scratch.keys[token], words
-                first, last = (
-                    scratch.tokens[token, FIRST_LETTER],
-                    scratch.tokens[token, LAST_LETTER],
-                )
-                for at in range(first, last):
-                    letters[word_bounds[words] + at - first] = scratch.letters[at]
-                word_bounds[words + 1] = word_bounds[words] + last - first
-                words += 1
-            for column in range(CASE + 1):
-                rows[total, column] = scratch.tokens[token, column]
-            rows[total, CASE + 1] = slot_words[slot]
-            total += 1
-        bounds[text + 1] = total
-    return words
+        begin, end, at = text_bounds[text], text_bounds[text + 1], 0
+        length = fold_text(data, begin, end, characters, folded, spans)
+        while at < length:
+            group = _class(folded, at)
+            if group == SPACE or group == INVISIBLE:
+                at += 1
+                continue
+            if presplit:
+                stop, kind = at, WORD
+                while _class(folded, stop) != SPACE:
+                    stop += 1
+            else:
+                stop, kind = _next_token(folded, at)
+            # No token ends before a mark, or inside what was one character of the original.
+            while stop < length and (
+                _class(folded, stop) == MARK or spans[np.uint64(stop), 0] == spans[stop - 1, 0]
+            ):
+                stop += 1
+
+            first, state = written, SEED
+            previous, repeats, highest, capitals, alphabetic = -1, 0, 0, 0, 0
+            if kind == LINK:
+                for point in _LINK_WORD:
+                    letters[written] = point
+                    state = absorb(state, point)
+                    written += 1
+            index, step = stop if kind == LINK else at, 1 + (kind == _SPELLED_OUT)
+            while index < stop:
+                character = np.int64(folded[np.uint64(index)])
+                index += step
+                point = character & POINT_MASK
+                repeats = repeats + 1 if point == previous else 0
+                previous = point
+                highest = max(highest, point)
+                capitals += (character & UPPER) != 0
+                alphabetic += class_of(character) == LETTER
+                if repeats < LONGEST_REPEAT or class_of(character) == DIGIT:
+                    letters[np.uint64(written)] = point
+                    state = absorb(state, point)
+                    written += 1
+            keys[count] = seal(state)
+            if highest >= 0x370:
+                keys[count] = _latinise(letters, first, written, characters.lookalikes)
+            if kind == _SPELLED_OUT:
+                kind = WORD
+            elif kind == WORD and group == DIGIT and alphabetic == 0:
+                kind = NUMBER
+            case = TITLE_CASE if folded[np.uint64(at)] & UPPER else LOWER_CASE
+            tokens[count, START] = spans[np.uint64(at), 0]
+            tokens[count, END] = spans[np.uint64(stop - 1), 1]
+            tokens[count, KIND] = kind
+            tokens[count, CASE] = UPPER_CASE if capitals > 1 and capitals >= alphabetic else case
+            tokens[count, FIRST_LETTER] = first
+            tokens[count, LAST_LETTER] = written
+            count += 1
+            at = stop
+        if blanks and count == bounds[text]:
+            keys[count] = seal(SEED)
+            for column in range(LAST_LETTER + 1):
+                tokens[count, column] = 0
+            count += 1
+        bounds[text + 1] = count

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heedful.text.hash_kernel import hash_words
-from heedful.text.keys import key_table, spell_out, words_from
+from heedful.text.keys import free_slots, spell_out, words_from
 from heedful.text.spelling_kernel import (
     LONGEST_WORD,
     MOST_PIECES,
     Wordbook,
     WordScratch,
-    mark_openings,
+    fill_book,
     spell_words,
 )
 
@@ -27,12 +26,8 @@ class Spellings:
 
 
 def wordbook_of(pieces: Sequence[str]) -> Wordbook:
-    letters, bounds = spell_out(pieces)
-    keys = np.empty(len(pieces), np.uint64)
-    hash_words(letters, bounds, keys)
-    slots, numbers = key_table(keys, np.arange(len(pieces), dtype=np.int32), absent=-1)
-    book = Wordbook(slots, numbers, openings=np.zeros(1 << 18, np.uint8))
-    mark_openings(letters, bounds, book)
+    book = Wordbook(free_slots(len(pieces)), openings=np.zeros(1 << 17, np.uint8))
+    fill_book(*spell_out(pieces), book)
     return book
 
 

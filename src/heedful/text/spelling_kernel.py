@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from heedful.compiling import helper, inlined, kernel
-from heedful.text.hash_kernel import SEED, absorb, key_of, seal, slot_of
+from heedful.text.hash_kernel import SEED, absorb, key_of, seal
 
 LONGEST_WORD = 48  # letters; the rest of a longer word is not read
 MOST_PIECES = 8
@@ -21,14 +21,14 @@ for _symbol, _letters in _STAND_INS.items():
     _READINGS[ord(_symbol), : 1 + len(_letters)] = [len(_letters), *map(ord, _letters)]
 _UNITS = np.array([int.from_bytes(unit) for unit in b"st nd rd th am pm km kg".split()])
 _MOST_READINGS = 64
+_NUMBER_BITS = np.uint64(0xFFFF)
 _NO_PATH = 1 << 28
 
 
 class Wordbook(NamedTuple):
     """Pieces by key. Whole words are numbered from the commonest down."""
 
-    slots: np.ndarray
-    pieces: np.ndarray  # the piece in each slot, or -1
+    slots: np.ndarray  # a key with its piece's number in place of its low bits, or 0
     openings: np.ndarray  # a bit for the hash of every prefix of a piece
 
 
@@ -45,8 +45,18 @@ class WordScratch(NamedTuple):
 
 
 @inlined
+def _slot(book: Wordbook, key: np.uint64) -> np.uint64:
+    mask = np.uint64(len(book.slots) - 1)
+    slot = key & mask
+    while book.slots[slot] and book.slots[slot] ^ key > _NUMBER_BITS:
+        slot = (slot + np.uint64(1)) & mask
+    return slot
+
+
+@inlined
 def _piece(book: Wordbook, key: np.uint64) -> int:
-    return np.int64(book.pieces[slot_of(book.slots, key)])
+    found = book.slots[_slot(book, key)]
+    return np.int64(found & _NUMBER_BITS) if found else -1
 
 
 @inlined
@@ -110,7 +120,11 @@ def _mend(book: Wordbook, work: WordScratch, length: int) -> int:
 @helper
 def _unswap(book: Wordbook, plain: np.ndarray, length: int) -> None:
     """Swaps two neighbouring letters, bar the first, if that makes a familiar word."""
+    opening = SEED
     for at in range(1, length - 1):
+        opening = absorb(opening, plain[at - 1])
+        if not _may_open(book, opening):
+            return
         plain[at], plain[at + 1] = plain[at + 1], plain[at]
         if 0 <= _look_up(book, plain, length) < _FAMILIAR:
             return
@@ -222,13 +236,16 @@ def find_pieces(book: Wordbook, work: WordScratch, length: int) -> int:
 
 
 @kernel
-def mark_openings(letters: np.ndarray, bounds: np.ndarray, book: Wordbook) -> None:
+def fill_book(letters: np.ndarray, bounds: np.ndarray, book: Wordbook) -> None:
     for piece in range(len(bounds) - 1):
         state = SEED
         for at in range(bounds[piece], bounds[piece + 1]):
             state = absorb(state, letters[at])
             byte, bit = _opening_bit(book, state)
             book.openings[byte] |= bit
+        slot = _slot(book, seal(state))
+        if book.slots[slot] == 0:
+            book.slots[slot] = seal(state) & ~_NUMBER_BITS | np.uint64(piece)
 
 
 @kernel

@@ -8,9 +8,9 @@ import numpy as np
 
 from heedful.bundle import Bundle, shipped
 from heedful.text.fold_kernel import Characters
-from heedful.text.keys import free_slots, words_from
-from heedful.text.scan_kernel import CASE, LAST_LETTER, Scratch, scan_texts
-from heedful.text.tokens import Tokens
+from heedful.text.keys import bounds_of, distinct, words_from
+from heedful.text.scan_kernel import FIRST_LETTER, LAST_LETTER, Scanned, scan_texts
+from heedful.text.tokens import Tokens, ranges
 
 _FILE = "characters.safetensors"
 
@@ -26,23 +26,14 @@ class Tokeniser:
     def __call__(self, texts: Sequence[str], *, presplit: bool = False) -> Tokens:
         """With `presplit`, only spaces separate tokens."""
         data, text_bounds = encode(texts)
-        scratch = scratch_for(int(np.diff(text_bounds).max(initial=0)))
-        bounds = np.zeros(len(texts) + 1, np.int64)
-        # Sized for the worst case; pages that are never written cost nothing.
-        rows = np.empty((len(data), CASE + 2), np.int32)
-        letters = np.empty(2 * len(data), np.uint32)
-        word_count, expected_words = -1, len(data) // 64
-        while word_count < 0:
-            slots = free_slots(expected_words)
-            slot_words, word_bounds = np.empty(len(slots), np.int32), np.zeros(len(slots), np.int64)
-            word_count = scan_texts(
-                data, text_bounds, presplit, self.characters, scratch,
-                bounds, rows, slots, slot_words, letters, word_bounds,
-            )  # fmt: skip
-            expected_words = 4 * len(slots)
-        words = words_from(letters, word_bounds[: word_count + 1])
-        starts, ends, kinds, cases, word_ids = rows[: bounds[-1]].T.copy()
-        return Tokens(bounds, words, word_ids, starts, ends, kinds, cases)
+        scanned = room_for(len(texts), len(data), int(np.diff(text_bounds).max(initial=0)))
+        scan_texts(data, text_bounds, presplit, False, self.characters, scanned)
+        tokens = scanned.tokens[: scanned.bounds[-1]]
+        firsts, word_ids = distinct(scanned.keys[: len(tokens)])
+        first_letters, last_letters = tokens[firsts, FIRST_LETTER:].T
+        lengths = last_letters - first_letters
+        words = words_from(scanned.letters[ranges(first_letters, lengths)], bounds_of(lengths))
+        return Tokens(scanned.bounds, words, word_ids, *tokens[:, :FIRST_LETTER].T.copy())
 
     def fold_words(self, words: Sequence[str]) -> list[str]:
         """Each word as the tokeniser would spell it, without splitting it."""
@@ -65,12 +56,13 @@ def encode(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     return np.frombuffer(b"".join(encoded), np.uint8), bounds
 
 
-def scratch_for(byte_count: int) -> Scratch:
-    room = 2 * byte_count + 8
-    return Scratch(
-        folded=np.empty(room, np.uint32),
-        spans=np.empty((room, 2), np.int32),
-        tokens=np.empty((room, LAST_LETTER + 1), np.int32),
-        keys=np.empty(room, np.uint64),
-        letters=np.empty(room, np.uint32),
+def room_for(texts: int, total_bytes: int, longest_bytes: int) -> Scanned:
+    """Sized for the worst case; pages that are never written cost nothing."""
+    return Scanned(
+        bounds=np.empty(texts + 1, np.int64),
+        tokens=np.empty((total_bytes + texts, LAST_LETTER + 1), np.int32),
+        keys=np.empty(total_bytes + texts, np.uint64),
+        letters=np.empty(2 * total_bytes + 8, np.uint32),
+        folded=np.empty(2 * longest_bytes + 8, np.uint32),
+        spans=np.empty((2 * longest_bytes + 8, 2), np.int32),
     )
