@@ -42,6 +42,13 @@ def vectors(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    from encoders import save_bert  # slow to import
+
+    return save_bert(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="session")
 def easy_file(tmp_path_factory):
     path = tmp_path_factory.mktemp("data") / "easy.csv"
     with path.open("w", newline="", encoding="utf-8") as file:

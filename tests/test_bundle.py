@@ -1,6 +1,8 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -57,6 +59,23 @@ def test_a_full_disk_leaves_the_earlier_model(folder, monkeypatch):
         Bundle({"other.json": b"{}"}).write(folder)
     assert Bundle.read(folder).files == before
     assert list(folder.parent.iterdir()) == [folder]
+
+
+def test_a_kill_between_the_two_renames_leaves_the_earlier_model(folder):
+    before = Bundle.read(folder).files
+    script = """
+import os, pathlib, sys
+from heedful.bundle import Bundle
+
+rename = pathlib.Path.rename
+pathlib.Path.rename = lambda *arguments: (rename(*arguments), os._exit(9))
+Bundle({"other.json": b"{}"}).write(pathlib.Path(sys.argv[1]))
+"""
+    assert subprocess.run([sys.executable, "-c", script, folder]).returncode == 9
+    assert Bundle.read(folder).files == before
+    Bundle({"newer.json": b"{}"}).write(folder)
+    assert list(Bundle.read(folder).files) == ["newer.json"]
+    assert not list(folder.parent.glob("*.earlier"))
 
 
 def test_a_model_replaces_a_model_but_never_the_users_files(folder):

@@ -1,17 +1,12 @@
 import json
 import random
-import subprocess
-import sys
-import time
 import tomllib
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from pathlib import Path
 
-import distributed
 import numpy as np
 import polars as pl
 import pytest
+from clusters import cluster_that_loses_a_worker
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
@@ -184,39 +179,12 @@ def test_processes_and_a_cluster_that_loses_a_worker_give_the_same_runs(tmp_path
             )
         return stored_runs(tmp_path / name)
 
-    with ExitStack() as stack:
-        cluster = stack.enter_context(
-            distributed.LocalCluster(
-                n_workers=0,
-                host="127.0.0.1",
-                dashboard_address=None,
-                processes=False,
-                protocol="tcp://",
-            )
-        )
-        command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address]
-        command += ["--host", "127.0.0.1", "--nthreads", "1", "--no-nanny", "--no-dashboard"]
-        workers = [
-            stack.enter_context(subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL))
-            for _ in range(2)
-        ]
-        for worker in workers:
-            stack.callback(worker.kill)
-        cluster.wait_for_workers(2, timeout=120)
+    def midway():
+        return (done := len(list(tmp_path.glob("cluster/runs/*/*.json")))) >= 2 and done
 
-        def kill_one_midway():
-            deadline = time.monotonic() + 240
-            while (
-                len(done := list(tmp_path.glob("cluster/runs/*/*.json"))) < 2
-                and time.monotonic() < deadline
-            ):
-                time.sleep(0.01)
-            workers[0].kill()
-            return len(done)
-
-        killing = stack.enter_context(ThreadPoolExecutor(1)).submit(kill_one_midway)
-        on_cluster = compare("cluster", scheduler=cluster.scheduler_address)
-        assert killing.result() < len(on_cluster) == 15
+    with cluster_that_loses_a_worker(tmp_path, midway) as (address, killed):
+        on_cluster = compare("cluster", scheduler=address)
+        assert 0 < killed.result() < len(on_cluster) == 15
     assert on_cluster == compare("here") == compare("processes", workers=2)
 
 

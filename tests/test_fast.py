@@ -56,8 +56,8 @@ def pair():
 def assert_agree(learner, engine, inputs):
     compiled, trained = engine.logits(inputs), learner.scorer(inputs)()
     np.testing.assert_allclose(
-        compiled[:, 0], trained[:, 0], atol=0.02, rtol=0.003
-    )  # 16-bit integers
+        compiled[:, 0], trained[:, 0], atol=0.06, rtol=0.01
+    )  # 8-bit integers
     np.testing.assert_allclose(compiled[:, 1], trained[:, 1], atol=1e-4)
 
 
@@ -126,7 +126,7 @@ def test_tricks_are_seen_through(trick):
 )
 def test_no_insult_is_invented(text):
     tokens, vocabulary = default_tokeniser()([text]), default_vocabulary()
-    pieces = vocabulary._bundle.json("pieces.json")["pieces"]
+    pieces = vocabulary.pieces
     assert spelled(text) == tokens.of(0)
     assert {pieces[piece] for piece in vocabulary.spell(tokens).pieces}.isdisjoint(
         {"ass", "cunt", "shit"}

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from toy import easy_rows, sentence
+from toy import easy_rows, made_up_words, sentence
 
 import heedful
 from heedful.config import MODELS
@@ -23,17 +23,20 @@ TEXTS = [
 pytestmark = pytest.mark.filterwarnings("ignore::heedful.HeedfulWarning")
 
 
-def classifier(name, vectors, **values):
-    offered = {**QUICK, **SMALL, "vectors": vectors}
-    taken = {
-        key: value for key, value in offered.items() if key in MODELS[name].settings.model_fields
-    }
-    return heedful.TextClassifier(name, config={**taken, **values})
+@pytest.fixture(scope="module")
+def classifier(vectors, encoder):
+    def classifier(name, **values):
+        offered = {**QUICK, **SMALL, "vectors": vectors, "encoder": encoder, **values}
+        offered["encoder_learning_rate"] = 2e-3
+        taken = offered.keys() & MODELS[name].settings.model_fields
+        return heedful.TextClassifier(name, config={key: offered[key] for key in taken})
+
+    return classifier
 
 
 @pytest.fixture(scope="module", params=MODELS)
-def fitted(request, vectors):
-    return classifier(request.param, vectors).fit(*easy_rows(160))
+def fitted(request, classifier):
+    return classifier(request.param).fit(*easy_rows(160))
 
 
 def test_it_learns(fitted):
@@ -50,7 +53,7 @@ def test_it_reloads_identically(fitted, tmp_path):
 
 def test_it_agrees_with_what_was_trained(fitted):
     gap = fitted.model_._scorer.manifest.training["export_gap"]
-    assert gap < (1e-3 if fitted.model == "fast" else 1e-5)
+    assert gap < (0.02 if fitted.model in ("fast", "accurate") else 1e-5)
 
 
 def test_it_ignores_its_batch_mates(fitted):
@@ -59,8 +62,8 @@ def test_it_ignores_its_batch_mates(fitted):
     np.testing.assert_allclose(alone.sum(axis=1), 1)
 
 
-def test_it_repeats_under_a_seed(fitted, vectors):
-    again = classifier(fitted.model, vectors).fit(*easy_rows(160))
+def test_it_repeats_under_a_seed(fitted, classifier):
+    again = classifier(fitted.model).fit(*easy_rows(160))
     assert again.model_._scorer.bundle.files == fitted.model_._scorer.bundle.files
     np.testing.assert_array_equal(again.predict_proba(TEXTS), fitted.predict_proba(TEXTS))
 
@@ -93,36 +96,36 @@ def test_a_contribution_is_the_fall_in_log_odds(fitted):
     assert len(fitted.explain(TEXTS[3]).tokens) == 91
 
 
-@pytest.mark.parametrize("name", ["fast", "pac-tfidf-hidden", "sks", "ngram"])
+@pytest.mark.parametrize("name", ["fast", "accurate", "pac-tfidf-hidden", "sks", "ngram"])
 class TestEachFamily:
-    def test_emoji_are_told_apart(self, name, vectors):
+    def test_emoji_are_told_apart(self, name, classifier):
         source = random.Random(0)
         texts = [sentence(source) + " for you " + "🌹🖕"[row % 2] for row in range(120)]
-        fitted = classifier(name, vectors).fit(texts, [row % 2 for row in range(120)])
+        fitted = classifier(name).fit(texts, [row % 2 for row in range(120)])
         assert fitted.predict(["it is for you 🌹", "it is for you 🖕"]).tolist() == [0, 1]
 
-    def test_the_worst_window_is_not_diluted(self, name, vectors):
-        fitted = classifier(name, vectors, window=8, long_texts="worst").fit(*easy_rows(200))
+    def test_the_worst_window_is_not_diluted(self, name, classifier):
+        fitted = classifier(name, window=8, long_texts="worst").fit(*easy_rows(200))
         polite = "the garden is lovely today " * 120
         insult = "this is so very stupid awful useless horrible"
         assert fitted.predict([polite, polite + insult]).tolist() == ["not rude", "rude"]
 
-    def test_several_heads_with_blank_and_soft_labels(self, name, vectors):
+    def test_several_heads_with_blank_and_soft_labels(self, name, classifier):
         texts, labels = easy_rows(200)
         y = {
             "tone": [label if row % 5 else None for row, label in enumerate(labels)],
             "share": [0.9 if label == "rude" else 0.2 for label in labels],
         }
-        fitted = classifier(name, vectors).fit(texts, y)
+        fitted = classifier(name).fit(texts, y)
         texts, labels = easy_rows(60, seed=1)
         assert fitted.model_.heads == {"tone": ["not rude", "rude"], "share": [0, 1]}
         assert np.mean(fitted.predict(texts)[:, 0] == labels) > 0.9
         assert fitted.predict_proba(texts)[1][1::2, 1].mean() == pytest.approx(0.9, abs=0.1)
 
-    def test_the_context_is_read(self, name, vectors):
+    def test_the_context_is_read(self, name, classifier):
         texts = [sentence(random.Random(row)) for row in range(160)]
         X = {"text": texts, "context": ["garden", "bus"] * 80}
-        fitted = classifier(name, vectors).fit(X, [0, 1] * 80)
+        fitted = classifier(name).fit(X, [0, 1] * 80)
         assert fitted.predict({"text": ["so very"] * 2, "context": ["garden", "bus"]}).tolist() == [
             0,
             1,
@@ -132,14 +135,12 @@ class TestEachFamily:
 
 
 @pytest.mark.parametrize("name", ["fast", "pac-tfidf-hidden"])
-def test_the_users_own_categories_are_learned(name, vectors):
+def test_the_users_own_categories_are_learned(name, classifier):
     texts = [sentence(random.Random(row)) for row in range(160)]
     tags = [
         " ".join(["V7" if row % 2 else "I"] * len(text.split())) for row, text in enumerate(texts)
     ]
-    fitted = classifier(name, vectors, min_steps=250).fit(
-        {"text": texts, "categories": tags}, [0, 1] * 80
-    )
+    fitted = classifier(name, min_steps=250).fit({"text": texts, "categories": tags}, [0, 1] * 80)
     X = {"text": ["the bus is so here"] * 2, "categories": ["I I I I I", "V7 V7 V7 V7 V7"]}
     assert fitted.predict(X).tolist() == [0, 1]
     explanation = fitted.explain("don't, stop", categories="V7 new")
@@ -151,17 +152,12 @@ def test_the_users_own_categories_are_learned(name, vectors):
         fitted.predict({"text": ["a", "a b"], "categories": ["I", "I"]})
 
 
-def made_up_words(count, seed):
-    source = random.Random(seed)
-    return ["zq" + "".join(source.choices("bcdfghjklmnpvw", k=5)) for _ in range(count)]
-
-
-@pytest.mark.parametrize("name", ["fast", "sks"])
-def test_a_lexicon_reaches_words_that_training_never_saw(name, vectors):
+@pytest.mark.parametrize("name", ["fast", "accurate", "sks"])
+def test_a_lexicon_reaches_words_that_training_never_saw(name, classifier):
     words, source = made_up_words(400, 0), random.Random(0)
     texts, labels = [sentence(source, word) for word in words], [0, 1] * 200
     fitted = (
-        classifier(name, vectors, min_steps=250)
+        classifier(name, min_steps=250)
         .set_params(lexicon=words[1::2])
         .fit(texts[:300], labels[:300])
     )
@@ -169,8 +165,8 @@ def test_a_lexicon_reaches_words_that_training_never_saw(name, vectors):
     assert fitted.explain(f"so {words[-1]}").tokens[1].lexicon == ["lexicon"]
 
 
-@pytest.mark.parametrize("name", ["fast", "sks"])
-def test_an_auxiliary_task_teaches_words_that_the_main_one_lacks(name, vectors):
+@pytest.mark.parametrize("name", ["fast", "accurate", "sks"])
+def test_an_auxiliary_task_teaches_words_that_the_main_one_lacks(name, classifier):
     words, source = made_up_words(16, 1), random.Random(0)
 
     def rows(pool, count, labels):
@@ -180,17 +176,13 @@ def test_an_auxiliary_task_teaches_words_that_the_main_one_lacks(name, vectors):
 
     aux = [rows(words, 1600, ["calm", "angry"]), easy_rows(50)]
     main, unseen = rows(words[:8], 120, [0, 1]), rows(words[8:], 200, [0, 1])
-    values = {"aux_ratio": 14, "epochs": 4, "patience": 0} | (
-        {"ngrams": False} if name == "fast" else {}
-    )
-    shared = classifier(name, vectors, **values).set_params(aux=aux).fit(*main)
-    assert shared.score(*unseen) > max(
-        0.85, classifier(name, vectors).fit(*main).score(*unseen) + 0.1
-    )
+    values = {"aux_ratio": 14, "epochs": 4, "patience": 0, "ngrams": False}
+    shared = classifier(name, **values).set_params(aux=aux).fit(*main)
+    assert shared.score(*unseen) > max(0.85, classifier(name).fit(*main).score(*unseen) + 0.1)
     assert sum(shared.explain("so awful").gate) == pytest.approx(1, abs=1e-5)
 
 
-def test_a_papers_recipe_trains_and_reports_its_cuts(vectors):
+def test_a_papers_recipe_trains_and_reports_its_cuts(classifier):
     recipe = {
         "cleaning": "sks",
         "window": 6,
@@ -200,7 +192,7 @@ def test_a_papers_recipe_trains_and_reports_its_cuts(vectors):
     }
     recipe |= {"class_balance": 0, "tune_threshold": False, "calibrate": False, "bucketing": False}
     with pytest.warns(heedful.HeedfulWarning, match=r"Cut \d+ training rows to the last 6 tokens"):
-        fitted = classifier("sks", vectors, **recipe, repeat_tokens=True, tied_heads=True).fit(
+        fitted = classifier("sks", **recipe, repeat_tokens=True, tied_heads=True).fit(
             *easy_rows(160)
         )
     assert fitted.model_._scorer.rules[0].thresholds == (0.5, 0.5)

@@ -21,3 +21,8 @@ def easy_rows(count, seed=0, labels=("not rude", "rude")):
     source = random.Random(seed)
     texts = [sentence(source, source.choice(UNKIND if row % 2 else KIND)) for row in range(count)]
     return texts, [labels[row % 2] for row in range(count)]
+
+
+def made_up_words(count, seed):
+    source = random.Random(seed)
+    return ["zq" + "".join(source.choices("bcdfghjklmnpvw", k=5)) for _ in range(count)]

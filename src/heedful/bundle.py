@@ -33,6 +33,16 @@ class Bundle:
     def __contains__(self, name: str) -> bool:
         return name in self.files
 
+    @property
+    def identity(self) -> str:
+        """The same for two bundles only if they give the same scores."""
+        return _checksum(self._described())
+
+    def _described(self) -> dict[str, Any]:
+        names = sorted(self.files.keys() - {CARD})
+        hashes = {name: hashlib.sha256(self.files[name]).hexdigest() for name in names}
+        return {**self.manifest, "format": FORMAT, "files": hashes}
+
     def arrays(self, name: str) -> dict[str, np.ndarray]:
         return safetensors.numpy.load(self.files[name])
 
@@ -52,6 +62,8 @@ class Bundle:
     @classmethod
     def read(cls, folder: Path, shared: Path | None = None) -> "Bundle":
         """Files that the folder lacks may be in `shared`."""
+        if not folder.exists() and _aside(folder).is_dir():  # a save was killed halfway
+            folder = _aside(folder)
         if not (folder / MANIFEST).is_file():
             cause = f"it has no {MANIFEST}" if folder.exists() else "it does not exist"
             raise HeedfulError(
@@ -84,14 +96,12 @@ class Bundle:
     def write(self, folder: Path) -> None:
         check_destination(folder)
         folder = folder.resolve()
-        hashes = {name: hashlib.sha256(data).hexdigest() for name, data in self.files.items()}
-        hashes.pop(CARD, None)
-        manifest = {**self.manifest, "format": FORMAT, "files": dict(sorted(hashes.items()))}
+        manifest = self._described()
         manifest["checksum"] = _checksum(manifest)
         files = {**self.files, MANIFEST: (json.dumps(manifest, indent=2) + "\n").encode()}
         folder.parent.mkdir(parents=True, exist_ok=True)
         staging = Path(tempfile.mkdtemp(prefix=f".{folder.name}.", dir=folder.parent))
-        fresh, earlier = staging / "new", staging / "earlier"
+        fresh, earlier = staging / "new", _aside(folder)
         try:
             fresh.mkdir()
             for name, data in files.items():
@@ -100,8 +110,11 @@ class Bundle:
                     file.flush()
                     os.fsync(file.fileno())
             if folder.exists():
+                shutil.rmtree(earlier, ignore_errors=True)
                 folder.rename(earlier)
             fresh.rename(folder)
+            if earlier.exists():
+                earlier.rename(staging / "earlier")
         finally:
             if earlier.exists() and not folder.exists():
                 earlier.rename(folder)
@@ -139,6 +152,11 @@ def check_destination(folder: Path) -> None:
             f"{folder} holds files that are not a model's ({listing(others, 3)}), and saving would "
             "delete them. Choose a new or empty folder."
         )
+
+
+def _aside(folder: Path) -> Path:
+    """Where a model waits while another takes its place."""
+    return folder.resolve().parent / f".{folder.resolve().name}.earlier"
 
 
 def _read_manifest(folder: Path) -> dict[str, Any] | None:

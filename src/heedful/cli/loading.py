@@ -1,7 +1,7 @@
 """Turns a command's arguments into models, tables and settings, and announces what it chose."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from heedful.data.corpus import (
     label_cells,
     labelled_corpus,
 )
+from heedful.data.folders import files_in, with_partition
 from heedful.data.header import plain_name
 from heedful.data.reader import read_chunks, read_table
 from heedful.data.table import ReadOptions, Table
@@ -30,6 +31,7 @@ class Source:
 
     named: Columns
     options: ReadOptions
+    _announced: set[Columns] = field(default_factory=set)
 
     @classmethod
     def of(
@@ -65,15 +67,20 @@ class Source:
         )
 
     def chunks(self, path: Path, remembered: Columns) -> Iterator[tuple[Table, Columns]]:
-        """Unlabelled rows, a part at a time."""
-        columns = None
-        for table in read_chunks(path, self._options(remembered)):
-            if columns is None:
-                columns = find_columns(
-                    table, replace(self.named, labels=()), remembered, labelled=False
-                )
-                note(f"{table.source}: {columns}.")
-            yield table, columns
+        """Unlabelled rows, a part at a time, from a file or from all those of a folder."""
+        files = files_in(path)
+        for done, file in enumerate(files):
+            columns = None
+            for table in read_chunks(file, self._options(remembered)):
+                named = replace(self.named, labels=())
+                columns = columns or find_columns(table, named, remembered, labelled=False)
+                if columns not in self._announced:
+                    self._announced.add(columns)
+                    note(f"{table.source}: {columns}.")
+                table = with_partition(table.having(columns.names), file, path)
+                if len(files) > 1:
+                    table = replace(table, progress=(done + (table.progress or 0)) / len(files))
+                yield table, columns
 
     def corpus(self, path: Path, positive: str | None) -> tuple[Corpus, Table, Columns]:
         table, columns = self.table(path)

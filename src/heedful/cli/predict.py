@@ -1,19 +1,25 @@
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from heedful.cli import options as o
-from heedful.cli.console import progress_bar
+from heedful.cli.console import note, progress_bar
 
 
 def predict(
     model: o.ModelPath,
-    data: o.DataFile,
+    data: Annotated[
+        Path, Argument(metavar="FILE", help="A table, a folder of them, or - for standard input.")
+    ],
     output: Annotated[
         Path | None,
-        Option("-o", "--output", metavar="FILE", help="By default, CSV to standard output."),
+        Option(
+            "-o",
+            "--output",
+            metavar="FILE",
+            help="A file; a folder for a folder; by default, standard output.",
+        ),
     ] = None,
     prefix: Annotated[str, Option(help="Put before the names of the new columns.")] = "",
     guard_formulas: Annotated[
@@ -25,29 +31,31 @@ def predict(
     categories: o.Categories = None,
     long_texts: o.Joining = None,
     threads: o.Threads = None,
+    scheduler: o.Scheduler = None,
     sheet: o.Sheet = None,
     encoding: o.Encoding = None,
     file_format: o.Format = None,
 ) -> None:
     """Add a prediction and probabilities to every row of a table."""
+    from heedful.bulk.job import BulkJob
     from heedful.cli.loading import Source, scorer_from
-    from heedful.data.corpus import inputs_from_table
-    from heedful.data.table import Table
-    from heedful.data.writer import check_output, write_tables
-    from heedful.runtime.prediction_columns import with_predictions
-    from heedful.runtime.scorer import Doubts
+    from heedful.data.writer import check_output
 
-    check_output(output, [data, Path(model)])
+    to_folder = data.is_dir() and output is not None and (output.is_dir() or not output.suffix)
+    check_output(output, [data, Path(model)], folder=to_folder)
     scorer = scorer_from(model, threads, long_texts)
     source = Source.of(text, None, context, categories, sheet, encoding, file_format)
-
-    def scored() -> Iterator[Table]:
-        rows, doubts = 0, Doubts()
-        with progress_bar() as progress:
-            for table, columns in source.chunks(data, scorer.columns):
-                probabilities = doubts.score(scorer, inputs_from_table(table, columns))
-                yield with_predictions(table, scorer, probabilities, prefix)
-                progress(f"{(rows := rows + len(table)):,} rows", None)
-        doubts.warn()
-
-    write_tables(scored(), output, guard=guard_formulas)
+    with progress_bar() as progress:
+        job = BulkJob(
+            scorer,
+            lambda path: source.chunks(path, scorer.columns),
+            prefix=prefix,
+            guard=guard_formulas,
+            scheduler=scheduler,
+            progress=progress,
+            note=note,
+        )
+        if output and to_folder:
+            job.to_folder(data, output)
+        else:
+            job.to_file(data, output)

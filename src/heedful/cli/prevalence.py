@@ -73,7 +73,7 @@ def prevalence(
                     cell.strip() for cell in table.strings(column_named(table, by, "--by"))
                 ]
                 yield inputs_from_table(table, columns), groups
-                progress(f"{(rows := rows + len(table)):,} rows", None)
+                progress(f"{(rows := rows + len(table)):,} rows", table.progress)
 
         found = estimate_prevalence(
             scorer, index, chunks(), coded, cells_of(coded, coded_table, by, "--by")

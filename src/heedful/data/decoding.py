@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import os
 import sys
 import zlib
 from collections.abc import Iterator
@@ -51,6 +52,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 def decode(head: bytes, rest: IO[bytes], source: str, encoding: str | None) -> Iterator[str]:
     """The text in blocks. `head` is what was already read, and settles the encoding."""
     try:
+        "".encode(encoding or "utf-8")  # which refuses codecs that are not for text
         decoder = codecs.getincrementaldecoder(encoding or _encoding_of(head, source))()
     except LookupError:
         raise HeedfulError(f"There is no encoding {encoding!r}. Try utf-8 or cp1252.") from None
@@ -75,6 +77,29 @@ def decode(head: bytes, rest: IO[bytes], source: str, encoding: str | None) -> I
             return
         lines += text.count("\n")
         block = rest.read(SAMPLE_BYTES)
+
+
+def check_size(path: Path, most: int, remedy: str) -> None:
+    """Refuses a file that unpacks to more, without holding any of it."""
+    if not path.is_file():
+        return
+    with open_bytes(path) as stream:
+        packed = isinstance(stream, gzip.GzipFile)
+        size = stream.seek(most + 1) if packed else path.stat().st_size
+    if size > most:
+        raise too_large(str(path), most, remedy)
+
+
+def too_large(source: str, most: int, remedy: str) -> HeedfulError:
+    limit = f"{most >> 30} GB" if most >> 30 else f"{most >> 20} MB"
+    return HeedfulError(f"{source}, unpacked, is over the limit of {limit}. {remedy}")
+
+
+def share_read(stream: IO[bytes]) -> float | None:
+    try:
+        return os.lseek(stream.fileno(), 0, os.SEEK_CUR) / os.fstat(stream.fileno()).st_size
+    except (OSError, ZeroDivisionError):  # a pipe
+        return None
 
 
 def read_text(path: Path) -> str:

@@ -1,16 +1,16 @@
 """Works out, from the start of a text file, how its cells are separated and quoted."""
 
 import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 from heedful import limits
 from heedful.data.header import names_a_column
+from heedful.data.lines import lines_of
 from heedful.data.table import ReadOptions
 
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n', re.IGNORECASE)
@@ -34,10 +34,6 @@ class Dialect:
             strict=strict,
             skipinitialspace=self.spaced,
         )
-
-
-def lines_of(text: str) -> Iterator[str]:
-    return io.StringIO(text, newline="\n")
 
 
 def find_dialect(sample: str, suffix: str, options: ReadOptions) -> Dialect | None:

@@ -28,6 +28,8 @@ def key_of(value: Any) -> Key | None:
         return None
     text = " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split())
     text = text.replace("\u2212", "-")
+    if text[-2:-1].isalpha():  # a phone's keyboard ends a word with a full stop
+        text = text.removesuffix(".")
     if _NUMBER.fullmatch(text) and text.partition("e")[0].strip("+-"):
         return Decimal(text.replace(",", "."))
     return _TRUTHS.get(text, text or None)
@@ -47,6 +49,11 @@ def head_from(name: str, values: Sequence[Any], positive: Label | None, *, from_
         raise HeedfulError(
             f"The column {name!r} has {len(spellings):,} different labels; the limit is "
             f"{limits.LABELS_PER_HEAD:,}. Choose the column of classes with --label."
+        )
+    if (longest := max(len(str(key)) for key in spellings)) > limits.LABEL_CHARACTERS:
+        raise HeedfulError(
+            f"The column {name!r} has a label of {longest:,} characters; the limit is "
+            f"{limits.LABEL_CHARACTERS:,}. Choose the column of classes with --label."
         )
     typed = _typed([found.most_common(1)[0][0][1] for found in spellings.values()], from_file)
     label_of = dict(zip(spellings, typed, strict=True))
@@ -80,7 +87,7 @@ def targets_for(head: Head, values: Sequence[Any], place: Callable[[int], str]) 
             targets[row] = 1 - float(key), float(key)
         elif key is not None:
             raise HeedfulError(
-                f"{place(row)}: training never saw the label {value!r}. The labels of "
+                f"{place(row)}: training never saw the label {listing([value])}. The labels of "
                 f"{head.name!r} are {listing(head.labels)}. Correct it, or train with it."
             )
         known[value] = targets[row]

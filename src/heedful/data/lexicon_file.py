@@ -5,15 +5,16 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from heedful.data.decoding import read_text
+from heedful import limits
+from heedful.data.decoding import check_size, read_text
 from heedful.data.header import is_number, plain_name
 from heedful.data.reader import read_table
-from heedful.errors import HeedfulError
+from heedful.errors import HeedfulError, listing
 
 _TERM_NAMES = ("term", "terms", "word", "words", "lemma", "phrase", "text", "token", "entry")
 _CATEGORY_NAMES = ("category", "categories", "category_1", "class", "type", "label", "group", "tag")
 _COMMENT = re.compile(
-    r"^\s*(#(?![^\W\d_]\w*\s*($|[\t,;]))|//).*|\s+#\s.*"
+    r"^\s*(#(?![^\W\d_]\w*\s*($|[\t,;]))|//).*|(?<!\s)\s+#\s.*"
 )  # but #hashtag is a term
 _TITLE_ROWS = 5
 _TABLES = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl")
@@ -21,6 +22,7 @@ _TABLES = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl")
 
 def read_lexicon(path: Path) -> list[tuple[str, str]]:
     """Each term with its category. Terms without one take the file's name."""
+    check_size(path, limits.LEXICON_BYTES, "A lexicon has one word or phrase on each line.")
     if path.suffix.lower() in _TABLES:
         table = read_table(path)
         columns = [table.strings(name) for name in table.frame.columns]
@@ -42,6 +44,11 @@ def read_lexicon(path: Path) -> list[tuple[str, str]]:
         raise HeedfulError(f"{path} has no terms. A lexicon has one word or phrase on each line.")
     default = path.name.partition(".")[0] or "lexicon"
     terms, categories = zip(*pairs, strict=True)
+    if len(longest := max(terms, key=len)) > limits.TERM_CHARACTERS:
+        raise HeedfulError(
+            f"{path}: the term {listing([longest])} is over the limit of "
+            f"{limits.TERM_CHARACTERS:,} characters. Give one word or phrase on each line."
+        )
     return list(zip(terms, [name or default for name in _signs_of_scores(categories)], strict=True))
 
 

@@ -1,5 +1,6 @@
 """The one reader: any supported file in, tables out."""
 
+import gzip
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -8,39 +9,65 @@ import numpy as np
 import polars as pl
 
 from heedful import limits
-from heedful.data.binary_formats import read_parquet, read_workbook
-from heedful.data.decoding import SAMPLE_BYTES, decode, name_of, open_bytes
-from heedful.data.table import ReadOptions, Table
+from heedful.data.decoding import (
+    SAMPLE_BYTES,
+    check_size,
+    decode,
+    name_of,
+    open_bytes,
+    share_read,
+    too_large,
+)
+from heedful.data.parquet import read_parquet
+from heedful.data.table import ReadOptions, Table, table_suffix, text_bytes
 from heedful.data.text_formats import read_text_format
+from heedful.data.workbook import read_workbook
 from heedful.errors import HeedfulError
 
 _PARQUET, _WORKBOOKS = b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_UNPACK = "Unpack it, or save it as CSV."
+_TAKE_A_PART = "Only `predict` and `prevalence` stream; give this command a sample."
 
 
 def read_chunks(path: Path, options: ReadOptions | None = None) -> Iterator[Table]:
     """The file's rows in order, in at least one table. Content decides the format before name."""
     options, source = options or ReadOptions(), name_of(path)
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = table_suffix(path)
     with open_bytes(path) as stream:
         head = stream.read(SAMPLE_BYTES)
-        if head.startswith(_PARQUET) and suffix == path.suffix.lower() and path.is_file():
+        is_parquet = head.startswith(_PARQUET) and b"\0" in head
+        if is_parquet and path.is_file() and not isinstance(stream, gzip.GzipFile):
             yield from read_parquet(path, source)
-        elif head.startswith((_PARQUET, *_WORKBOOKS)):
+        elif is_parquet or head.startswith(_WORKBOOKS):
+            check_size(path, limits.WHOLE_FILE_BYTES, _UNPACK)
             content = head + stream.read(limits.WHOLE_FILE_BYTES - len(head))
             if stream.read(1):
-                raise HeedfulError(f"{source} unpacks to over the limit of 1 GB. Unpack it first.")
-            if head.startswith(_PARQUET):
+                raise too_large(source, limits.WHOLE_FILE_BYTES, _UNPACK)
+            if is_parquet:
                 yield from read_parquet(content, source)
             else:
                 yield read_workbook(content, source, options)
         else:
+            if head.lstrip().startswith(b"[") and suffix == ".json":
+                check_size(path, limits.WHOLE_FILE_BYTES, "Use JSON Lines.")
             blocks = decode(head, stream, source, options.encoding)
-            yield from read_text_format(blocks, source, suffix, options)
+            for table in read_text_format(blocks, source, suffix, options):
+                yield replace(table, progress=share_read(stream))
 
 
 def read_table(path: Path, options: ReadOptions | None = None) -> Table:
-    chunks = list(read_chunks(path, options))
-    if not len(chunks[0]):
+    check_size(path, limits.WHOLE_FILE_BYTES, _TAKE_A_PART)
+    chunks, rows, size = [], 0, 0
+    for chunk in read_chunks(path, options):
+        chunks.append(chunk)
+        if (size := size + int(text_bytes(chunk.frame).sum())) > limits.WHOLE_FILE_BYTES:
+            raise too_large(chunk.source, limits.WHOLE_FILE_BYTES, _TAKE_A_PART)
+        if (rows := rows + len(chunk)) > limits.WHOLE_FILE_ROWS:
+            raise HeedfulError(
+                f"{chunk.source} is over the limit of {limits.WHOLE_FILE_ROWS:,} rows. "
+                + _TAKE_A_PART
+            )
+    if not rows:
         raise HeedfulError(
             f"{chunks[0].source} has a header and no rows. It needs a row for each text."
         )

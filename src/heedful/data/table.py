@@ -1,15 +1,20 @@
 """Rows read from a file, with enough about their source to point at one."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
+from heedful import limits
+from heedful.errors import HeedfulError
+
 Format = Literal["csv", "tsv", "unquoted-tsv", "lines"]
-CHUNK_ROWS = 32_768
+CHUNK_ROWS, CHUNK_CHARACTERS = 32_768, 1 << 23
 
 
 @dataclass(frozen=True)
@@ -30,12 +35,26 @@ class Table:
     unit: Literal["line", "row"] = "row"
     has_header: bool = True
     nested: frozenset[str] = frozenset()  # columns of JSON lists and objects, held as JSON text
+    progress: float | None = None  # the share of its file read so far, if that is known
 
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def place(self, row: int) -> str:
-        return f"{self.source}, {self.unit} {self.numbers[row]}"
+    @property
+    def place(self) -> Callable[[int], str]:
+        """Names a row in a message. It holds none of the cells, so it travels light."""
+        return partial(_place, self.source, self.unit, self.numbers)
+
+    def in_parts(self, size: int) -> Iterator["Table"]:
+        """At least one, though it has no rows."""
+        for start in range(0, max(len(self), 1), size):
+            rows = slice(start, start + size)
+            yield replace(self, frame=self.frame[rows], numbers=self.numbers[rows])
+
+    def having(self, names: Sequence[str]) -> "Table":
+        """With a blank column for each name that it lacks, as a stretch of JSON objects may."""
+        lacking = [pl.lit(None, pl.String).alias(name) for name in names if name not in self.frame]
+        return replace(self, frame=self.frame.with_columns(lacking)) if lacking else self
 
     def strings(self, column: str) -> list[str]:
         """A column as text, with "" for a missing cell."""
@@ -43,6 +62,31 @@ class Table:
         if series.dtype == pl.String:
             return series.fill_null("").to_list()
         return ["" if value is None or value != value else str(value) for value in series.to_list()]
+
+
+def _place(source: str, unit: str, numbers: np.ndarray, row: int) -> str:
+    return f"{source}, {unit} {numbers[row]}"
+
+
+def table_suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def check_cells(rows: int, columns: int, source: str) -> None:
+    """A few cells, far apart, can stand for a table that no memory holds."""
+    if rows * columns > limits.CELLS_AT_ONCE:
+        raise HeedfulError(
+            f"{source} spans {rows:,} rows and {columns:,} columns, over the limit of "
+            f"{limits.CELLS_AT_ONCE:,} cells at once. Remove stray cells or columns, or split it."
+        )
+
+
+def text_bytes(frame: pl.DataFrame) -> np.ndarray:
+    """For each row. Cells may share their bytes, so this can be far more than the frame holds."""
+    sizes = np.zeros(len(frame), np.int64)
+    for column in frame.select(pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)):
+        sizes += column.str.len_bytes().fill_null(0).to_numpy()
+    return sizes
 
 
 def is_nested(values: Sequence[Any]) -> bool:

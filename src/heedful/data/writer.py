@@ -1,6 +1,8 @@
 """Writes tables a chunk at a time. A file appears only when it is whole."""
 
+import glob
 import gzip
+import io
 import json
 import os
 import sys
@@ -12,20 +14,20 @@ from typing import IO, Any
 
 import polars as pl
 
-from heedful.data.table import Table
+from heedful.data.table import Table, table_suffix
 from heedful.errors import HeedfulError, listing
 
-_SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl", ".json", ".parquet", ".xlsx")
+SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl", ".json", ".parquet", ".xlsx")
 _SHEET_ROWS, _SHEET_CELL_CHARACTERS = 1_048_575, 32_767
 _FORMULA = r"^([=+\-@\t\r])"
 _NUMBER = r"^[-+]?\d+(\.\d+)?$"
 
 
-def check_output(path: Path | None, inputs: Iterable[Path | None]) -> None:
+def check_output(path: Path | None, inputs: Iterable[Path | None], *, folder: bool = False) -> None:
     """Refuses an output that would replace a folder, an input or part of one."""
     if path is None:
         return
-    if path.is_dir():
+    if path.is_dir() and not folder:
         raise HeedfulError(f"{path} is a folder. Name a file to write.")
     for source in filter(None, inputs):
         same = path.exists() and source.exists() and path.samefile(source)
@@ -55,12 +57,18 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         partial.unlink(missing_ok=True)
 
 
+def remove_partials(path: Path) -> None:
+    """Those that killed processes left beside this file."""
+    for partial in path.resolve().parent.glob(f".{glob.escape(path.resolve().name)}.*.partial"):
+        partial.unlink(missing_ok=True)
+
+
 def write_tables(tables: Iterable[Table], path: Path | None, *, guard: bool = False) -> None:
     """With no path, CSV to standard output. `guard` keeps spreadsheets from running CSV cells."""
     name = path.name.lower() if path else ""
-    suffix = Path(name.removesuffix(".gz")).suffix or ".csv"
-    if suffix not in _SUFFIXES:
-        raise HeedfulError(f"{path}: cannot write {suffix}. Choose from {listing(_SUFFIXES)}.")
+    suffix = (table_suffix(path) if path else "") or ".csv"
+    if suffix not in SUFFIXES:
+        raise HeedfulError(f"{path}: cannot write {suffix}. Choose from {listing(SUFFIXES)}.")
     with ExitStack() as stack:
         stream: Any = stack.enter_context(replacing(path)) if path else sys.stdout.buffer
         if name.endswith(".gz"):
@@ -78,9 +86,10 @@ def write_tables(tables: Iterable[Table], path: Path | None, *, guard: bool = Fa
                 frame = frame.with_columns(pl.col(pl.Boolean).cast(pl.String).str.to_titlecase())
                 frame = frame.with_columns(pl.col(pl.String).replace("", None))
                 separator = "\t" if suffix == ".tsv" else ","
-                stream.write(
-                    frame.write_csv(include_header=number == 0, separator=separator).encode()
+                frame.write_csv(
+                    part := io.BytesIO(), include_header=not number, separator=separator
                 )
+                stream.write(part.getbuffer())
         stream.flush()
 
 
@@ -92,7 +101,8 @@ def _aligned(tables: Iterable[Table]) -> Iterator[pl.DataFrame]:
         if late := [name for name in table.frame.columns if name not in names]:
             raise HeedfulError(
                 f"{table.source}: {listing(late)} first appears after {table.unit} "
-                f"{table.numbers[0] - 1}, too late for the header. Write to a .jsonl file."
+                f"{table.numbers[0] - 1}, too late for the header. Write to a .jsonl file, or "
+                "score a folder into a folder."
             )
         blank = pl.repeat(None, len(table), dtype=pl.String, eager=True)
         yield pl.DataFrame({name: table.frame.get_column(name, default=blank) for name in names})

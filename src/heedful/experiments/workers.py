@@ -1,17 +1,15 @@
 """Does runs here, in local processes, or on a Dask cluster, and yields each as it ends."""
 
 import multiprocessing
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from functools import partial
 from itertools import islice
 from typing import Any
-from uuid import uuid4
 
-from heedful.errors import HeedfulError, needs_extra
+from heedful.cluster import Cluster
+from heedful.errors import HeedfulError
 
 Task = Callable[[], tuple[Any, ...]]  # makes a call's arguments, when its turn comes
 
@@ -56,21 +54,5 @@ def _in_processes(workers: int) -> Iterator[tuple[Any, Any, Callable[[], int]]]:
 
 @contextmanager
 def _on_cluster(address: str) -> Iterator[tuple[Any, Any, Callable[[], int]]]:
-    with needs_extra("cluster", "--scheduler"):
-        import distributed
-    try:
-        client = distributed.Client(address, timeout=20, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise HeedfulError(f"No Dask scheduler answers at {address}. Check the address.") from error
-
-    def submit(function: Callable[..., Any], *arguments: Any) -> Any:
-        # Arguments travel with the task, not ahead of it, so a dead worker takes nothing with it.
-        return client.submit(partial(function, *arguments), pure=False, key=f"heedful-{uuid4()}")
-
-    with client, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
-        yield (
-            submit,
-            lambda futures: [next(distributed.as_completed(futures, loop=client.loop))],
-            lambda: 2 * max(len(client.nthreads()), 1),
-        )
+    with Cluster(address) as cluster:
+        yield cluster.submit, lambda futures: [cluster.first_done(futures)], cluster.room

@@ -13,7 +13,7 @@ from heedful.runtime.scorer import Scorer
 from heedful.text.tokens import Tokens
 
 _CHARACTERS_AT_ONCE = 1 << 20
-_SAMPLED_TOKENS = 500
+_SAMPLED_TOKENS = limits.EXPLAINED_TOKENS_ACCURATE
 
 
 def explain(scorer: Scorer, one: Inputs, head_name: str | None, label: Label | None) -> Explanation:
@@ -21,10 +21,10 @@ def explain(scorer: Scorer, one: Inputs, head_name: str | None, label: Label | N
     one, head = scorer.suited(one), scorer.head_index(head_name)
     labels, lexicon = scorer.heads[head].labels, scorer.engine.pipeline.lexicon
     length = len(scorer.engine.pipeline.tokenise(one.texts).word_ids)
-    if length > limits.EXPLAINED_TOKENS:
+    if length > _most_tokens(scorer):
         raise HeedfulError(
             f"The text has {length:,} tokens; the limit for explaining is "
-            f"{limits.EXPLAINED_TOKENS:,}. Explain a part of it."
+            f"{_most_tokens(scorer):,}. Explain a part of it."
         )
     probabilities, reading = scorer.checked_probabilities(one), scorer.engine.read(one)
     predicted = int(scorer.choices(probabilities, head)[0])
@@ -57,6 +57,11 @@ def explain(scorer: Scorer, one: Inputs, head_name: str | None, label: Label | N
         category_weights=reading.category_weights,
         gate=reading.gate,
     )
+
+
+def _most_tokens(scorer: Scorer) -> int:
+    slow = scorer.settings.model == "accurate"
+    return limits.EXPLAINED_TOKENS_ACCURATE if slow else limits.EXPLAINED_TOKENS
 
 
 def falls_without(

@@ -34,19 +34,21 @@ class Doubts:
 
     def score(self, scorer: "Scorer", inputs: Inputs) -> np.ndarray:
         probabilities, foreign = scorer.assess(inputs)
+        self.count(inputs, foreign)
+        return probabilities
+
+    def count(self, inputs: Inputs, foreign: np.ndarray) -> None:
         self.blank_count += inputs.blank_count() if self.blanks else 0
         if found := np.count_nonzero(foreign):
             self.foreign_count += int(found)
             self.first_foreign = self.first_foreign or inputs.place(int(foreign.argmax()))
-        return probabilities
 
     def warn(self) -> None:
         warn_of_blanks(self.blank_count)
         if self.foreign_count:
             warn(
                 f"Found {counted(self.foreign_count, 'text')} plainly not in English, the "
-                "model's only "
-                f"language (first: {self.first_foreign}). Do not trust their scores."
+                f"model's only language (first: {self.first_foreign}). Do not trust their scores."
             )
 
 
@@ -67,7 +69,8 @@ class Scorer:
             self.settings = self.settings.model_copy(update={"long_texts": long_texts})
         if threads is not None and threads < 1:
             raise HeedfulError(f"threads is {threads}. Give 1 or more.")
-        self.engine = open_engine(bundle, self.settings, self.heads, threads or available_cores())
+        self.threads = threads or available_cores()
+        self.engine = open_engine(bundle, self.settings, self.heads, self.threads)
         self._calibrate = Calibrator(self.rules)
 
     def head_index(self, name: str | None) -> int:

@@ -55,8 +55,10 @@ class TextPipeline:
     def save(self, bundle: Bundle) -> None:
         self.tokeniser.save(bundle)
         self.lexicon.save(bundle)
-        for part in filter(None, (self._tagger, self.speller)):
-            part.save(bundle)
+        if self._tagger:
+            self._tagger.save(bundle)
+        if self.speller:
+            self.speller.save(bundle)
 
     def cleaned(self, texts: Sequence[str]) -> Sequence[str]:
         return list(map(clean_as_sks, texts)) if self._cleans else texts

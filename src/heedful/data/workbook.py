@@ -1,9 +1,10 @@
-"""Reads workbooks and Parquet."""
+"""Reads workbooks."""
 
 import io
+import re
 import zipfile
+import zlib
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,19 +12,17 @@ import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook
 
 from heedful import limits
+from heedful.data.decoding import SAMPLE_BYTES, too_large
 from heedful.data.header import find_header, used_width
-from heedful.data.table import CHUNK_ROWS, ReadOptions, Table, column_of
+from heedful.data.table import ReadOptions, Table, check_cells, column_of
 from heedful.errors import HeedfulError, listing
 
-
-def read_parquet(content: Path | bytes, source: str) -> Iterator[Table]:
-    try:
-        scan = pl.scan_parquet(content, glob=False)
-        for start in range(0, max(scan.select(pl.len()).collect().item(), 1), 4 * CHUNK_ROWS):
-            frame = scan.slice(start, 4 * CHUNK_ROWS).collect()
-            yield Table(frame, source, np.arange(start + 1, start + 1 + len(frame)))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise HeedfulError(f"{source} is damaged Parquet: {error}. Export it again.") from None
+_SHARED_TEXT = re.compile(rb"<(?:\w+:)?si[ >/]")
+# A cell that holds something: its column, its row, and the number of its shared text if it has one.
+_CELL = re.compile(
+    rb"""<(?:\w+:)?c\s[^<>]{0,200}?\br=["']([A-Z]{1,7})(\d{1,10})["']"""
+    rb"""(?:[^<>]{0,200}?\bt=["']s["'][^<>]{0,200}><(?:\w+:)?v>(\d{1,10})|[^<>]{0,200}(?<!/)>)"""
+)
 
 
 def read_workbook(content: bytes, source: str, options: ReadOptions) -> Table:
@@ -50,9 +49,7 @@ def _sheets(content: bytes, source: str, wanted: str | None) -> dict[str, list[l
     """The wanted sheet, or else every sheet that holds anything."""
     try:
         if content.startswith(b"PK"):
-            size = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
-            if size > limits.WHOLE_FILE_BYTES:
-                raise HeedfulError(f"{source} unpacks to over the limit of 1 GB. Save it as CSV.")
+            _check_unpacked(zipfile.ZipFile(io.BytesIO(content)), source)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         if wanted is not None and wanted not in book.sheet_names:
             raise HeedfulError(
@@ -62,12 +59,43 @@ def _sheets(content: bytes, source: str, wanted: str | None) -> dict[str, list[l
             name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
             for name in ([wanted] if wanted else book.sheet_names)
         }
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise HeedfulError(
             f"{source} is not a workbook that can be read ({error}). If it is an archive, unpack "
             "it; if it has a password, save a copy without one."
         ) from None
     return {name: rows for name, rows in sheets.items() if rows}
+
+
+def _check_unpacked(archive: zipfile.ZipFile, source: str) -> None:
+    """A sheet is unpacked as a full grid, with a copy of a shared text in each of its cells."""
+    size = sum(part.file_size for part in archive.infolist())
+    if size > limits.WHOLE_FILE_BYTES:
+        raise too_large(source, limits.WHOLE_FILE_BYTES, "Save it as CSV.")
+    shared = [name for name in archive.namelist() if name.lower().endswith("sharedstrings.xml")]
+    lengths = [len(text) for name in shared for text in _SHARED_TEXT.split(archive.read(name))[1:]]
+    for name in archive.namelist():
+        rows = columns = 0
+        for cells in _cells_in(archive, name):
+            letters = max({column for column, _, _ in cells}, key=lambda own: (len(own), own))
+            columns = max(columns, sum((c - 64) * 26**at for at, c in enumerate(letters[::-1])))
+            rows = max(rows, *(int(row) for _, row, _ in cells))
+            check_cells(rows, columns, source)
+            used = (int(text) for _, _, text in cells if text)
+            size += sum(lengths[text] for text in used if text < len(lengths))
+            if size > limits.WHOLE_FILE_BYTES:
+                raise too_large(source, limits.WHOLE_FILE_BYTES, "Save it as CSV.")
+
+
+def _cells_in(archive: zipfile.ZipFile, name: str) -> Iterator[list[tuple[bytes, bytes, bytes]]]:
+    if "sheet" not in name.lower() or not name.lower().endswith(".xml"):
+        return
+    with archive.open(name) as part:
+        tail = b""
+        while block := part.read(SAMPLE_BYTES):
+            if cells := _CELL.findall(tail + block):
+                yield cells
+            tail = block[-700:]  # a cell may lie across two blocks, and counting it twice is safe
 
 
 def _cell(value: Any) -> Any:

@@ -1,0 +1,154 @@
+"""Reads CSV and its kin.
+
+Python's reader forgives what people's files hold, and says where a fault is. Past the first chunk,
+blocks that are strictly regular go to polars, which is several times quicker.
+"""
+
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from heedful import limits
+from heedful.data.dialect import Dialect
+from heedful.data.header import find_header, used_width
+from heedful.data.lines import Chunk, Lines
+from heedful.data.table import ReadOptions, Table, check_cells
+from heedful.errors import HeedfulError
+
+_HEADER_ROWS = 1000  # in which the header is looked for
+_WIDEST_REGULAR = 200  # the pattern of a regular row grows with its width
+
+
+class _Records:
+    """Rows of cells, each with the line that it starts on."""
+
+    def __init__(self, lines: Lines, dialect: Dialect, source: str) -> None:
+        self._lines, self._dialect, self._source = lines, dialect, source
+        self._reader, self._bypassed = dialect.reader(lines), 0
+
+    def bypass(self, count: int) -> int:
+        """Counts lines that were read another way. Returns the number of the first."""
+        self._bypassed += count
+        return self._reader.line_num + self._bypassed - count + 1
+
+    def __iter__(self) -> Iterator[tuple[int, list[str]]]:
+        lines, reader = self._lines, self._reader
+        while True:
+            line = reader.line_num + self._bypassed + 1
+            try:
+                if (row := next(reader, None)) is None:
+                    return
+            except csv.Error as error:
+                raise self._fault(str(error), line) from None
+            if line > 1 or not self._dialect.declared:
+                yield line, [lines.reveal(cell) for cell in row] if lines.hides else row
+
+    def _fault(self, error: str, line: int) -> HeedfulError:
+        if "field limit" in error:
+            cause = f"a cell is over the limit of {limits.CELL_CHARACTERS:,} characters"
+        elif "unexpected end" in error:
+            cause = "the file ends inside a quoted cell that starts in this row. It may be cut off"
+        else:
+            cause = 'a quoted cell goes on after its closing quote. Write a quote inside it as ""'
+        other = ", or try --format unquoted-tsv" if self._dialect.delimiter == "\t" else ""
+        return HeedfulError(f"{self._source}, line {line}: {cause}{other}.")
+
+
+def read_delimited(
+    lines: Lines, dialect: Dialect, source: str, options: ReadOptions
+) -> Iterator[Table]:
+    records = _Records(lines, dialect, source)
+    numbered = iter(records)
+    opening = list(islice(numbered, _HEADER_ROWS))
+    header = find_header([row for _, row in opening], source, options.expected)
+    names, below = header.names, chain(opening[header.first_row :], numbered)
+    # With one column, a blank line is a blank text.
+    data = _without_last_blanks(below) if len(names) == 1 else (p for p in below if any(p[1]))
+    chunk = lines.chunk(data)
+    while True:
+        numbers, rows = chunk
+        frame = _frame(chunk, names, dialect, source)
+        yield Table(frame, source, np.array(numbers), "line", header.present)
+        caught_up = bool(rows) and numbers[-1] >= opening[-1][0] and any(rows[-1])
+        while caught_up and (regular := _take_regular(lines, records, dialect, names)):
+            if len(regular[0]):
+                yield Table(regular[0], source, regular[1], "line", header.present)
+        if not (chunk := lines.chunk(data))[0]:
+            return
+
+
+def _frame(chunk: Chunk, names: Sequence[str], dialect: Dialect, source: str) -> pl.DataFrame:
+    (numbers, rows), width = chunk, len(names)
+    check_cells(len(rows), width, source)
+    for at in [at for at, row in enumerate(rows) if len(row) != width]:
+        if used_width(rows[at]) > width:
+            raise HeedfulError(
+                f"{source}, line {numbers[at]}: {used_width(rows[at])} cells where there are "
+                f"{width} columns. Put quotes round a cell that holds {dialect.delimiter!r}."
+            )
+        rows[at][:] = (rows[at] + [""] * width)[:width]
+    return pl.DataFrame(
+        {
+            name: pl.Series([row[at] for row in rows], dtype=pl.String)
+            for at, name in enumerate(names)
+        }
+    )
+
+
+def _take_regular(
+    lines: Lines, records: _Records, dialect: Dialect, names: Sequence[str]
+) -> tuple[pl.DataFrame, np.ndarray] | None:
+    """The next block's rows and their lines, unless anything in it needs care."""
+    if lines.hides or dialect.spaced or len(names) > _WIDEST_REGULAR:
+        return None
+    block, pattern = lines.take_block(), _regular_rows(dialect, len(names))
+    usable = not lines.hides and len(block) < limits.CELL_CHARACTERS and dialect.delimiter.isascii()
+    regular = pl.Series([block]).str.extract_all(pattern).list.first() if usable else None
+    length = (regular.str.len_chars()[0] or 0) if regular is not None else 0
+    if regular is None or length <= len(block) / 2:
+        lines.put_back(block)
+        return None
+    lines.put_back(block[length:])
+    # The line in front keeps polars from taking a first character for a byte-order mark.
+    content = dialect.delimiter.join("x" * len(names)).encode() + b"\n" + regular.cast(pl.Binary)[0]
+    frame = pl.read_csv(
+        content,
+        has_header=False,
+        separator=dialect.delimiter,
+        quote_char='"' if dialect.quoted else None,
+        schema=dict.fromkeys(names, pl.String),
+    )[1:].fill_null("")
+    line_count, spans = content.count(b"\n") - 1, np.ones(len(frame), np.int64)
+    if line_count > len(frame):
+        for column in frame:
+            spans += column.str.count_matches("\n", literal=True).to_numpy()
+    numbers = records.bypass(line_count) + spans.cumsum() - spans
+    if len(names) == 1:
+        return frame, numbers
+    filled = np.any([(column != "").to_numpy() for column in frame], axis=0)
+    return (frame, numbers) if filled.all() else (frame.filter(filled), numbers[filled])
+
+
+def _regular_rows(dialect: Dialect, width: int) -> str:
+    """A pattern for whole rows of exactly so many cells, with quotes only round a cell."""
+    gap, quote = rf"\x{ord(dialect.delimiter):02x}", '"' * dialect.quoted
+    cell = rf"[^{gap}{quote}\r\n]{'+' if width == 1 else '*'}"
+    if dialect.quoted:
+        cell = rf'(?:"(?:[^"]|"")*"|{cell})'
+    return rf"\A(?:{cell}(?:{gap}{cell}){{{width - 1}}}\r?\n)*"
+
+
+def _without_last_blanks(numbered: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
+    blanks = range(0)
+    for number, row in numbered:
+        if row:
+            if blanks:
+                yield from ((blank, type(row)()) for blank in blanks)
+                blanks = range(0)
+            yield number, row
+        else:
+            blanks = range(blanks.start if blanks else number, number + 1)

@@ -1,0 +1,114 @@
+"""What is particular to `accurate`. tests/test_models.py has what holds for every model."""
+
+import random
+
+import numpy as np
+import onnx
+import pytest
+from encoders import save_roberta
+from hypothesis import given
+from test_tokeniser import any_text, social_text
+from toy import easy_rows, sentence
+
+import heedful
+from heedful.config import settings_from
+from heedful.data.corpus import Inputs, new_corpus
+from heedful.features.subword_batches import SPECIAL
+from heedful.training.knowledge import Knowledge
+from heedful.training.learner import new_learner
+
+QUICK = {"min_dev_rows": 0, "window": 24, "batch_size": 16, "encoder_learning_rate": 2e-3}
+pytestmark = pytest.mark.filterwarnings("ignore::heedful.HeedfulWarning")
+
+
+@pytest.fixture(scope="module")
+def roberta(tmp_path_factory):
+    return save_roberta(tmp_path_factory.mktemp("roberta"))
+
+
+def learner_on(encoder, **values):
+    texts, labels = easy_rows(20)
+    corpus = new_corpus(Inputs(texts, ["bus"] * 20), {"label": labels}, None, from_file=False)
+    settings = settings_from({"model": "accurate", "encoder": encoder, **QUICK, **values})
+    return new_learner(settings, corpus, Knowledge([("awful", "rude word")]))
+
+
+@pytest.fixture(scope="module", params=["encoder", "roberta"])
+def features(request):
+    return learner_on(request.getfixturevalue(request.param))._features
+
+
+def test_each_subword_has_its_words_category_and_hit(features):
+    examples = features(Inputs(["the awfulxq  4wful garden"], ["bus"]))
+    words = {}
+    for subword, category, hit in zip(
+        examples.subwords, examples.categories, examples.lexicon[:, 0], strict=True
+    ):
+        if category != SPECIAL:
+            name = "hit" if hit else features.categories[category - SPECIAL - 1]
+            words[name] = words.get(name, "") + features.subwords.id_to_token(subword).lstrip("#Ġ")
+    assert (words["context"], words["DET"], words["hit"]) == ("bus", "the", "awful")
+    assert "".join(words.values()) == "bustheawfulxqawfulgarden"
+
+
+@given(social_text | any_text)
+def test_any_text_fits_the_encoder_and_adds_no_mark(features, text):
+    examples = features(Inputs([f"[SEP] </s> {text}"], [text]))
+    assert np.diff(examples.bounds).max() <= features.most_subwords
+    marks = examples.categories[: examples.bounds[1]] == SPECIAL
+    assert set(examples.subwords[: examples.bounds[1]][marks]).isdisjoint(
+        examples.subwords[examples.categories != SPECIAL]
+    )
+
+
+def test_long_words_give_way_so_that_the_last_word_is_read(features):
+    examples = features(Inputs(["zqxjk" * 9 + " " + ("zqxjk" * 9 + " ") * 22 + "awful"], [""]))
+    assert len(examples.subwords) == features.most_subwords and examples.lexicon[-2, 0]
+
+
+def test_only_the_chosen_layers_learn(encoder):
+    net = learner_on(encoder, trained_layers=1).net.encoder
+    learning = [name for name, weight in net.named_parameters() if weight.requires_grad]
+    assert learning and all(".layer.1." in name for name in learning)
+
+
+@pytest.mark.parametrize("quantise", [True, False])
+def test_the_export_is_fused_and_agrees(roberta, quantise):
+    config = {**QUICK, "quantise": quantise, "ngrams": False}
+    fitted = heedful.TextClassifier("accurate", encoder=roberta, config=config).fit(*easy_rows(160))
+    scorer = fitted.model_._scorer
+    graph = onnx.load_from_string(scorer.bundle.files["network.onnx"]).graph
+    steps = [node.op_type for node in graph.node]
+    assert steps.count("MultiHeadAttention" if quantise else "Attention") == 2
+    assert steps.count("DynamicQuantizeMatMul") == 8 * quantise
+    assert scorer.manifest.training["export_gap"] < (0.02 if quantise else 1e-5)
+    assert fitted.score(*easy_rows(60, seed=1)) > 0.9
+
+
+def test_categories_and_the_gate_are_working_switches(encoder):
+    """The label is in the tags alone."""
+    texts = [sentence(random.Random(row)) for row in range(200)]
+    tags = [" ".join("IV"[row % 2] * len(text.split())) for row, text in enumerate(texts)]
+    head, tail = ({"text": texts[rows], "categories": tags[rows]} for rows in np.s_[:140, 140:])
+
+    def fitted(on):
+        config = {**QUICK, "learning_rate": 0.02, "category_weights": on, "gate": on}
+        return heedful.TextClassifier("accurate", encoder=encoder, config=config).fit(
+            head, [0, 1] * 70
+        )
+
+    on, off = fitted(True), fitted(False)
+    assert on.score(tail, [0, 1] * 30) > 0.95 > 0.75 > off.score(tail, [0, 1] * 30)
+    assert set(on.explain("so so", categories="I V").category_weights) == {"I", "V"}
+    explanation = off.explain("so", categories="I")
+    assert (explanation.gate, explanation.tokens[0].attention) == (None, None)
+
+
+def test_what_it_cannot_use_is_named(encoder, tmp_path):
+    with pytest.raises(heedful.HeedfulError, match="has room for 62 words"):
+        learner_on(encoder, window=63)
+    with pytest.raises(heedful.HeedfulError, match=r"has no config\.json"):
+        learner_on(str(tmp_path))
+    (tmp_path / "config.json").write_text('{"model_type": "bert"}')
+    with pytest.raises(heedful.HeedfulError, match=r"Cannot open .* as an encoder"):
+        learner_on(str(tmp_path))
