@@ -160,9 +160,9 @@ def wrong_labels(data: Path) -> None:
 
 def adaptation(data: Path) -> None:
     scores: dict[str, list[float]] = {
-        "`builtin:toxicity` as it is": [],
-        "`fast` trained on the 200 rows": [],
-        "`--from builtin:toxicity`": [],
+        "builtin:toxicity as it is": [],
+        "fast, trained on the 200 rows": [],
+        "--from builtin:toxicity": [],
     }
     builtin = heedful.load("builtin:toxicity")
     for draw in range(10):

@@ -114,7 +114,7 @@ def main() -> None:
             f"{memory[len(memory) // 10]:.0f} MB, {memory[-1]:.0f} MB",
         ],
     ]
-    publish("docs/serving.md", "load", table(["Measure", "`heedful serve`"], rows))
+    publish("docs/serving.md", "load", table(["Measure", "heedful serve"], rows))
 
 
 if __name__ == "__main__":

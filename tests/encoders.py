@@ -40,6 +40,8 @@ def save_roberta(folder):
 def _save(folder, subwords, kind, **values):
     torch.manual_seed(0)
     config = kind(vocab_size=subwords.get_vocab_size(), **_SIZES, **values)
-    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    model = transformers.AutoModel.from_config(config)
+    model.get_input_embeddings().weight.data *= 20  # so that a word is not lost in its position
+    model.save_pretrained(folder)
     transformers.PreTrainedTokenizerFast(tokenizer_object=subwords).save_pretrained(folder)
     return str(folder)

@@ -40,7 +40,9 @@ def test_the_student_learns_words_that_only_its_teacher_knew(train, tmp_path):
     unseen = rows(WORDS[8:], 100, 3)
 
     def accuracy():
-        return (heedful.load(tmp_path / "m").predict(unseen["post"]) == unseen["label"]).mean()
+        return (
+            heedful.load(tmp_path / "m").predict(unseen["post"]) == unseen["label"].to_numpy()
+        ).mean()
 
     train()
     alone = accuracy()

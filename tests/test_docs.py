@@ -1,9 +1,60 @@
+"""The manual's examples run, and what it names exists."""
+
 import re
+import shlex
+import shutil
+import textwrap
 from pathlib import Path
 
+import pytest
+from typer.main import get_command
+
+import heedful
+from heedful.cli import app
 from heedful.config import MODELS
 
 ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+MANUAL = "".join(page.read_text("utf-8") for page in PAGES)
+
+
+def blocks_of(text, *kinds):
+    found = re.findall(r"(?ms)^ *```(\w*)\n(.*?)^ *```", text)
+    return [(kind, textwrap.dedent(code)) for kind, code in found if kind in kinds]
+
+
+def commands_in(code):
+    lines = [shlex.split(line, comments=True) for line in code.replace("\\\n", "").splitlines()]
+    return [words[1:] for words in lines if words[:1] == ["heedful"]]
+
+
+RUNNABLE = [page for page in PAGES if blocks_of(page.read_text("utf-8"), "console", "python")]
+
+
+@pytest.mark.filterwarnings("ignore::heedful.HeedfulWarning")
+@pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
+def test_its_examples_run(page, run, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("heedful.runtime.scorer.available_cores", lambda: 1)
+    for kind, code in blocks_of(page.read_text("utf-8"), "console", "python"):
+        if kind == "python":
+            exec(code, {})
+            continue
+        assert len(commands_in(code)) == len(code.splitlines()), "use an sh block"
+        for arguments in commands_in(code):
+            run(*arguments)
+
+
+def test_the_options_of_its_other_examples_exist():
+    examples = [words for _, code in blocks_of(MANUAL, "sh") for words in commands_in(code)]
+    assert examples
+    for words in examples:
+        command = get_command(app)
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        known = {name for parameter in command.params for name in parameter.opts}
+        assert {word for word in words if word.startswith("-")} <= known
 
 
 def test_every_setting_and_model_is_documented():
@@ -13,11 +64,16 @@ def test_every_setting_and_model_is_documented():
         assert [name for name in names if f"`{name}`" not in text] == []
 
 
+def test_the_public_api_is_no_larger_than_the_manual():
+    names = [*heedful.__all__, *vars(heedful.Model), *vars(heedful.TextClassifier)]
+    public = [name for name in names if not name.startswith(("_", "set_"))]
+    assert [name for name in public if not re.search(rf"[`.]{name}\b", MANUAL)] == []
+
+
 def test_links_lead_somewhere():
-    pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
-    links = [
-        page.parent / link
-        for page in pages
-        for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8"))
-    ]
-    assert links and [link for link in links if not link.exists()] == []
+    for page in [*PAGES, ROOT / "NOTICE.md"]:
+        for path, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", page.read_text("utf-8")):
+            assert (target := page.parent / (path or page.name)).exists(), (page, path)
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
+                assert anchor in [re.sub(r"[^\w-]", "", h.replace(" ", "-")) for h in headings]

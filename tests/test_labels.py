@@ -43,7 +43,11 @@ def test_a_files_labels_are_typed_only_if_they_write_back_the_same(cells, labels
 
 @pytest.mark.parametrize(
     ("cells", "labels"),
-    [(["Hate", "hate ", "HATE", "Hate", "no"], ("Hate", "no")), (["1", "1.0", "1", "0"], (0, 1))],
+    [
+        (["Hate", "hate ", "HATE", "Hate", "no"], ("Hate", "no")),
+        (["1", "1.0", "1", "0"], (0, 1)),
+        (["rude", "Rude.", "rude", "ok"], ("ok", "rude")),
+    ],
 )
 def test_spellings_are_merged_with_a_warning(cells, labels):
     with pytest.warns(HeedfulWarning, match="are one class"):

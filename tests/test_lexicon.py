@@ -87,3 +87,20 @@ def test_published_lexicons(name, categories, data_folder):
     entries = read_lexicon(data_folder / "raw" / name)
     assert len(Lexicon(entries, default_tokeniser()).categories) == categories
     assert found(entries, "the bitch")[1]
+
+
+@given(
+    st.binary(max_size=40) | st.text('ab #/,;"\t\r\n-1.é', max_size=40).map(str.encode),
+    st.sampled_from(["txt", "csv", "json"]),
+)
+@pytest.mark.filterwarnings("ignore::heedful.HeedfulWarning")
+def test_any_bytes_give_a_lexicon_or_a_clear_error(tmp_path_factory, content, suffix):
+    path = tmp_path_factory.getbasetemp() / f"fuzz-lexicon.{suffix}"
+    path.write_bytes(content)
+    try:
+        entries = read_lexicon(path)
+    except HeedfulError as error:
+        assert path.name in str(error)
+        return
+    tokens = default_tokeniser()([term for term, _ in entries])
+    assert Lexicon(entries, default_tokeniser()).hits(tokens).all()

@@ -21,8 +21,8 @@ each_format = pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: fold
 def test_models_give_their_stored_scores(folder):
     stored = json.loads((folder / "scores.json").read_text())
     for name, scores in stored["scores"].items():
-        # Another processor may round a few of fast's 16-bit integers the other way.
-        tolerance = 1e-3 if name == "fast" else 1e-5
+        # Another processor may round a few of the 8-bit integers the other way.
+        tolerance = 5e-3 if name in ("fast", "accurate") else 1e-5
         np.testing.assert_allclose(
             heedful.load(folder / name).predict_proba(stored["texts"]), scores, atol=tolerance
         )
@@ -47,7 +47,7 @@ import sys
 
 class Missing:
     def find_spec(self, name, *_):
-        if name in ("torch", "onnx", "huggingface_hub", "fastapi", "uvicorn"):
+        if name in ("torch", "transformers", "onnx", "huggingface_hub", "fastapi", "uvicorn"):
             raise ModuleNotFoundError(name, name=name)
 
 sys.meta_path.insert(0, Missing())
@@ -59,7 +59,7 @@ main()
 @pytest.mark.parametrize(
     ("arguments", "status", "expected"),
     [
-        (["explain", FORMATS[-1] / "sks", "so awful"], 0, "Gate"),
+        (["explain", FORMATS[-1] / "accurate", "so awful"], 0, "Gate"),
         (
             ["train", Path(__file__).parents[1] / "examples/comments.csv", "-o", "m"],
             2,

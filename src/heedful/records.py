@@ -127,6 +127,7 @@ class PaperTask:
     published: dict[str, dict[str, dict[str, float]]]  # by source, metric and system, in per cent
     majority: dict[str, float]
     probes: list[list[str]]  # the tokens of the sentences whose attention was recorded
+    favoured_tags: dict[str, str]  # that the paper says matter, by name and by how they start
 
 
 @dataclass(frozen=True)

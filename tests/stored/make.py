@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from encoders import save_bert
 from toy import WORDS, easy_rows
 
 import heedful
@@ -30,18 +31,24 @@ _KEPT_PIECES = 300
 
 def with_few_pieces(folder):
     bundle = Bundle.read(folder)
-    stored, arrays = bundle.json("pieces.json"), bundle.arrays("pieces.safetensors")
+    stored = bundle.json("pieces.json")
     bundle.add_json("pieces.json", {**stored, "pieces": stored["pieces"][:_KEPT_PIECES]})
-    bundle.add_arrays(
-        "pieces.safetensors", {name: array[:_KEPT_PIECES] for name, array in arrays.items()}
-    )
+    if "pieces.safetensors" in bundle:
+        arrays = bundle.arrays("pieces.safetensors").items()
+        bundle.add_arrays("pieces.safetensors", {name: own[:_KEPT_PIECES] for name, own in arrays})
     bundle.write(folder)
 
 
-def make(folder, vectors):
+def make(folder, vectors, encoder):
     words = {**SMALL, "vectors": vectors}
     classifiers = {
         "fast": heedful.TextClassifier(lexicon=["awful"], config=SMALL),
+        "accurate": heedful.TextClassifier(
+            "accurate",
+            encoder=encoder,
+            lexicon=["awful"],
+            config={**SMALL, "encoder_learning_rate": 0.002},
+        ),
         "pac": heedful.TextClassifier("pac-tfidf-hidden", config={**words, "lstm_size": 4}),
         "sks": heedful.TextClassifier(
             "sks",
@@ -59,7 +66,8 @@ def make(folder, vectors):
     }
     for name, classifier in classifiers.items():
         classifier.fit(*easy_rows(200)).save(folder / name)
-    with_few_pieces(folder / "fast")
+    for name in ("fast", "accurate"):
+        with_few_pieces(folder / name)
     scores = {
         name: heedful.load(folder / name).predict_proba(TEXTS).tolist() for name in classifiers
     }
@@ -75,4 +83,4 @@ if __name__ == "__main__":
         numbers = np.random.default_rng(0).normal(size=(len(WORDS), 8)).round(2)
         lines = [" ".join([word, *map(str, row)]) for word, row in zip(WORDS, numbers, strict=True)]
         Path(scratch, "toy.txt").write_text("\n".join(lines))
-        make(Path(sys.argv[1]), f"{scratch}/toy.txt")
+        make(Path(sys.argv[1]), f"{scratch}/toy.txt", save_bert(Path(scratch, "tiny")))

@@ -84,8 +84,10 @@ def check_cells(rows: int, columns: int, source: str) -> None:
 def text_bytes(frame: pl.DataFrame) -> np.ndarray:
     """For each row. Cells may share their bytes, so this can be far more than the frame holds."""
     sizes = np.zeros(len(frame), np.int64)
-    for column in frame.select(pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)):
+    for column in frame.select(pl.col(pl.String)):
         sizes += column.str.len_bytes().fill_null(0).to_numpy()
+    for column in frame.select(pl.col(pl.Categorical, pl.Enum)):
+        sizes += column.cat.len_bytes().fill_null(0).to_numpy()
     return sizes
 
 

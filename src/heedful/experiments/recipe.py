@@ -39,6 +39,7 @@ class Task(_Strict):
     settings: dict[str, Any] = {}
     pac_settings: dict[str, Any] = {}
     probes: list[list[str]] = []  # words that pick out a sentence to draw
+    favoured_tags: dict[str, str] = {}
     published: dict[str, dict[str, list[float]]] = {}
 
 

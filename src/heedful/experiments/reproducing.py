@@ -100,7 +100,14 @@ def _gather(
         }
         for source, metrics in task.published.items()
     }
-    scored = {system: list(own.values()) for system, own in runs.items()}
+    scored = {
+        system: [
+            own[s.name] | {"repeat": s.repeat, "fold": s.fold}
+            for s in design.splits
+            if s.name in own
+        ]
+        for system, own in runs.items()
+    }
     if recipe.hits_of:
         lexicon = Lexicon(
             [(term, "") for term in load_public(recipe.hits_of).strings("term")],
@@ -119,7 +126,9 @@ def _gather(
     first = _shared_splits(design, runs)
     floor = judged(design, first, {}, [], task.metric).systems[0].metrics
     words = [default_tokeniser()([probe]).of(0) for probe in probes]
-    return PaperTask(name, task.metric, len(design.corpus), scored, published, floor, words)
+    return PaperTask(
+        name, task.metric, len(design.corpus), scored, published, floor, words, task.favoured_tags
+    )
 
 
 def _verdicts(recipe: Recipe, name: str, design: Design, runs: Runs) -> dict[str, Verdict]:

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from heedful.records import METRIC_NAMES, PaperResults, PaperTask
 from heedful.report.plots import BLUE, ORANGE, new_figure
 
-_SA, _PAC = "sa-hidden", "pac-tfidf-hidden"
+_SA, WEIGHED = "sa-hidden", "pac-tfidf-hidden"  # the two whose weights the paper shows
 _SKS_FORMS = ("sks-sc", "sks-s", "sks")
 _DIAGRAMS = {
     "self-attention": [
@@ -33,12 +33,12 @@ _DIAGRAMS = {
 
 def paper_figures(results: PaperResults) -> Iterator[tuple[str, Figure]]:
     """Whichever figures these runs allow, each with its file's name."""
-    if weighed := [task for task in results.tasks if _PAC in task.runs]:
+    if weighed := [task for task in results.tasks if WEIGHED in task.runs]:
         for name, steps in _DIAGRAMS.items():
             yield f"{name}-diagram.png", _diagram(steps)
         yield "tag-weights.png", _tag_weights(weighed)
     for task in results.tasks:
-        if task.probes and {_SA, _PAC} <= task.runs.keys():
+        if task.probes and {_SA, WEIGHED} <= task.runs.keys():
             yield f"{task.name}-token-weights.png", _token_weights(task)
     if shared := [task for task in results.tasks if task.published and "sks" in task.runs]:
         yield "scores.png", _boxes(shared, [[_headline(task)] for task in shared])
@@ -67,9 +67,11 @@ def _diagram(steps: Sequence[str]) -> Figure:
 
 def _tag_weights(tasks: Sequence[PaperTask]) -> Figure:
     figure = new_figure(10, 2.1 * len(tasks) + 0.4)
-    figure.suptitle(f"{_PAC}: each tag's mean weight, and its standard deviation between sentences")
+    figure.suptitle(
+        f"{WEIGHED}: each tag's mean weight, and its standard deviation between sentences"
+    )
     for axes, task in zip(figure.subplots(len(tasks), squeeze=False)[:, 0], tasks, strict=True):
-        runs = [run["category_weights"] for run in task.runs[_PAC]]
+        runs = [run["category_weights"] for run in task.runs[WEIGHED]]
         tags = set.intersection(*map(set, runs))
         by_tag = {tag: np.mean([run[tag] for run in runs], axis=0) for tag in sorted(tags)}
         order = sorted(by_tag, key=lambda tag: -by_tag[tag][0])
@@ -84,7 +86,7 @@ def _tag_weights(tasks: Sequence[PaperTask]) -> Figure:
 def _token_weights(task: PaperTask) -> Figure:
     figure = new_figure(10, 2.8 * len(task.probes))
     for probe, axes in enumerate(figure.subplots(len(task.probes), squeeze=False)[:, 0]):
-        for system, shift, colour in ((_SA, -0.2, BLUE), (_PAC, 0.2, ORANGE)):
+        for system, shift, colour in ((_SA, -0.2, BLUE), (WEIGHED, 0.2, ORANGE)):
             weights = np.array(task.runs[system][0]["attention"][probe][: len(task.probes[probe])])
             axes.bar(
                 np.arange(len(weights)) + shift,

@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy import stats
 
 from heedful.records import METRIC_NAMES, PaperResults, PaperTask
 from heedful.report.markdown import table
+from heedful.report.paper_figures import WEIGHED
 
 
 def paper_tables(results: PaperResults, figures: Sequence[str]) -> str:
     parts = [
         "# Results",
-        "Scores are in per cent: the mean and standard deviation over runs. **Ours** has its epoch "
-        "chosen on dev rows. **Best on test** is each run's best epoch on the test rows; it is not "
+        "Scores are in per cent: the mean and standard deviation over repeats. **Ours** has its "
+        "epoch chosen on dev rows. **Best on test** is each run's best epoch on the test rows; it is not "
         "an honest score, and is here to set beside published ones that were chosen that way.",
     ]
     if results.changes:
@@ -27,13 +29,58 @@ def paper_tables(results: PaperResults, figures: Sequence[str]) -> str:
     for text, verdicts in results.claims.items():
         lines = [f"- {name}: {verdict.sentence}" for name, verdict in verdicts.items()]
         parts += [f"**{text}.**", "\n".join(lines) or "Its runs are not all here."]
+    parts += _tag_claims(results.tasks)
     parts += ["## Figures", *(f"![{name}]({name})" for name in figures)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def _mean(runs: Sequence[dict[str, Any]], kind: str, metric: str) -> str:
+    """With folds, the spread of the repeats' means stands apart from that of the folds' means."""
     values = 100 * np.array([run[kind][metric] for run in runs])
-    return f"{values.mean():.1f}" + (f" ± {values.std(ddof=1):.1f}" if len(values) > 1 else "")
+    shown = f"{values.mean():.1f}"
+    for key, form in (("repeat", " ± {:.1f}"), ("fold", " (folds ± {:.1f})")):
+        groups = np.array([run[key] for run in runs])
+        means = [values[groups == group].mean() for group in np.unique(groups)]
+        shown += form.format(np.std(means, ddof=1)) if len(means) > 1 else ""
+    return shown
+
+
+def _tag_claims(tasks: Sequence[PaperTask]) -> list[str]:
+    rows, lines = [], []
+    for task in (task for task in tasks if task.favoured_tags and WEIGHED in task.runs):
+        runs = [run["category_weights"] for run in task.runs[WEIGHED]]
+        between_sentences = np.mean([spread for run in runs for _, spread in run.values()])
+        lines.append(f"{between_sentences:.2f} on {task.name}")
+        for name, prefix in task.favoured_tags.items():
+            leads = np.array([_lead(run, prefix) for run in runs])
+            low, high = (
+                stats.ttest_1samp(leads, 0).confidence_interval() if len(runs) > 1 else (-1, 1)
+            )
+            verdict = "higher" if low > 0 else "lower" if high < 0 else "not shown"
+            rows.append(
+                [
+                    f"{name} on {task.name}",
+                    f"{leads.mean():+.2f} ({low:+.2f} to {high:+.2f})",
+                    verdict,
+                ]
+            )
+    if not rows:
+        return []
+    return [
+        f"**Some tags matter more.** The weight that {WEIGHED} gives them, less its mean for the "
+        "other tags, with a 95% interval over runs:",
+        table(["Tags", "Lead", "Verdict"], rows),
+        "**A tag's weight varies with the sentence.** On the scale from 0 to 1, its standard "
+        f"deviation between sentences averages {', '.join(lines)}.",
+    ]
+
+
+def _lead(weights: dict[str, list[float]], prefix: str) -> float:
+    own, others = (
+        [mean for tag, (mean, _) in weights.items() if tag.startswith(prefix) == wanted]
+        for wanted in (True, False)
+    )
+    return float(np.mean(own) - np.mean(others)) if own and others else 0.0
 
 
 def _scores(task: PaperTask, metric: str) -> str:
