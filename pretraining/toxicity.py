@@ -11,15 +11,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from heedful.bundle import ASSETS, BUILTIN, Bundle
-from heedful.checks.operating_point import Goal, set_threshold
+from heedful.bundle import ASSETS, BUILTIN
 from heedful.config import settings_from
 from heedful.data.columns import Columns
 from heedful.data.corpus import Corpus, Inputs, labelled_corpus
 from heedful.data.lexicon_file import read_lexicon
 from heedful.records import Head
 from heedful.runtime.manifest import Manifest
-from heedful.runtime.scorer import Scorer
 from heedful.text.lexicon import Lexicon
 from heedful.text.tokeniser import default_tokeniser
 from heedful.training import job
@@ -40,7 +38,6 @@ SETTINGS = {
 }
 _TRAINING_WORDS = 120  # of each text
 _BURIED_ROWS = 10_000
-_HATE_PRECISION = 0.85
 
 
 def with_implied_labels(train: pl.DataFrame, data: Path) -> pl.DataFrame:
@@ -73,7 +70,7 @@ def with_implied_labels(train: pl.DataFrame, data: Path) -> pl.DataFrame:
 
 def with_extra_rows(train: pl.DataFrame) -> pl.DataFrame:
     """Short toxic comments joined to harmless ones, so that politeness does not excuse abuse; and
-    the rows for `hate` once more, as it is the slowest head to learn."""
+    the hard rows for `hate` twice more, as it is the slowest head to learn."""
     jigsaw, words = train.filter(source="jigsaw"), pl.col("text").str.split(" ")
     toxic, harmless = (
         jigsaw.filter(toxicity=1),
@@ -95,7 +92,8 @@ def with_extra_rows(train: pl.DataFrame) -> pl.DataFrame:
         .then(padding + " " + toxic["text"])
         .otherwise(toxic["text"] + " " + padding)
     )
-    return pl.concat([train, buried, train.filter(source="dynahate")])
+    hard = train.filter(pl.col("source").is_in(["dynahate", "hatemoji"]))
+    return pl.concat([train, buried, hard, hard])
 
 
 def corpus_of(rows: pl.DataFrame, heads: tuple[str, ...]) -> Corpus:
@@ -104,15 +102,6 @@ def corpus_of(rows: pl.DataFrame, heads: tuple[str, ...]) -> Corpus:
     return labelled_corpus(
         Inputs(rows["text"].to_list()), [Head(name, (0, 1), 1) for name in heads], cells
     )
-
-
-def with_cautious_hate(bundle: Bundle, dev: Corpus) -> Bundle:
-    """Half of its dev rows are hateful and few real texts are, so the best F1 flags too much."""
-    scorer, head = Scorer(bundle), HEADS.index("hate")
-    rows = dev.take(np.flatnonzero(dev.targets[:, scorer.slices[head]].any(axis=1)))
-    column = scorer.slices[head].start + 1
-    scores, truth = scorer.probabilities(rows.inputs)[:, column], rows.targets[:, column] > 0.5
-    return set_threshold(scorer, head, scores, truth, Goal(precision=_HATE_PRECISION))[0]
 
 
 def main() -> None:
@@ -141,7 +130,7 @@ def main() -> None:
             f"{scores.macro_f1:.3f}, {scores.per_class['1'].support} positives"
         )
 
-    bundle = with_cautious_hate(trained.bundle, trained.fitted.held_out)
+    bundle = trained.bundle
     bundle.manifest = replace(Manifest.from_json(bundle.manifest), language="en").to_json()
     bundle.write(arguments.output)
     if arguments.output.parent == BUILTIN:  # the package holds these once

@@ -73,7 +73,8 @@ def test_the_public_api_is_no_larger_than_the_manual():
 def test_links_lead_somewhere():
     for page in [*PAGES, ROOT / "NOTICE.md"]:
         for path, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", page.read_text("utf-8")):
-            assert (target := page.parent / (path or page.name)).exists(), (page, path)
+            target = page.parent / (path or page.name)
+            assert target.exists(), (page, path)
             if anchor:
                 headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
                 assert anchor in [re.sub(r"[^\w-]", "", h.replace(" ", "-")) for h in headings]

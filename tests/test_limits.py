@@ -97,7 +97,7 @@ CASES = {
     "term.txt": ("lexicon", lambda: b"a" + b" " * 500_000 + b"b", "limit of 1,000 characters"),
     "kinds.csv": (
         "lexicon",
-        lambda: b"".join(b"word,kind%d\n" % row for row in range(65)),
+        lambda: b"".join(b"idiot,kind%d\n" % row for row in range(65)),
         "the limit is 64",
     ),
 }

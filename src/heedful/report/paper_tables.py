@@ -15,8 +15,8 @@ def paper_tables(results: PaperResults, figures: Sequence[str]) -> str:
     parts = [
         "# Results",
         "Scores are in per cent: the mean and standard deviation over repeats. **Ours** has its "
-        "epoch chosen on dev rows. **Best on test** is each run's best epoch on the test rows; it is not "
-        "an honest score, and is here to set beside published ones that were chosen that way.",
+        "epoch chosen on dev rows. **Best on test** is each run's best epoch on the test rows; it "
+        "is not an honest score, and is here to set beside published ones chosen that way.",
     ]
     if results.changes:
         parts.append(f"Settings that differ from the recipe: `{results.changes}`.")
