@@ -20,10 +20,8 @@ _TRAINING_ROWS, _BULK_ROWS = (15_000, 150_000), (500_000, 5_000_000)
 
 def starting(rows: pl.DataFrame) -> None:
     fasttext = PEERS["fastText"][0]
-    ours, theirs = (
-        heedful.load(MODEL).predict,
-        fasttext.load(model_folder("fastText", "offensive"), 1),
-    )
+    ours = heedful.load(MODEL).predict
+    theirs = fasttext.load(model_folder("fastText", "offensive"), 1)
     turns = zip(rows["text"][:5000], fasttext.prepare(rows[:5000]), strict=True)
     each, peer = np.median([(seconds(ours, [a]), seconds(theirs, [b])) for a, b in turns], axis=0)
     folders = [model_folder("fast", task) for task in MAIN + APART]

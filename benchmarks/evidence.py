@@ -70,7 +70,9 @@ def prevalence(data: Path) -> None:
     rows = []
     for task in ("hateval", "subj"):
         scorer, corpus, scores = on_test_rows(data, model_folder("fast", task), task)
-        label, tally, random = scorer.positive(0), Tally(2), np.random.default_rng(0)
+        label = scorer.positive(0)
+        tally = Tally(2)
+        random = np.random.default_rng(0)
         tally.add(scores, scorer.choices(scores, 0))
         truth, covered, widths = corpus.targets[:, label].mean(), [], []
         for _ in range(1000):
@@ -124,7 +126,8 @@ def faithfulness(data: Path) -> None:
 
 
 def highlights(data: Path) -> None:
-    train, lines = load_pool(data).filter(source="jigsaw", split="train").head(10_000), []
+    train = load_pool(data).filter(source="jigsaw", split="train").head(10_000)
+    lines = []
     for name in ("fast", "ngram"):
         folder = trained(f"{name}-jigsaw", train["text"], train["toxicity"].cast(int), model=name)
         found = dict(explanations.highlights(Scorer(open_model(folder)), 0)[0].rows)
@@ -141,10 +144,8 @@ def highlights(data: Path) -> None:
 
 def wrong_labels(data: Path) -> None:
     train = load_task(data, "subj").train
-    corpus, flipped = (
-        corpus_from(train, train["label"]),
-        np.random.default_rng(0).random(len(train)) < 0.05,
-    )
+    corpus = corpus_from(train, train["label"])
+    flipped = np.random.default_rng(0).random(len(train)) < 0.05
     findings = audit(
         replace(corpus, targets=np.where(flipped[:, None], 1 - corpus.targets, corpus.targets))
     ).findings

@@ -27,7 +27,9 @@ def seconds(work: Callable[..., object], *arguments: object) -> float:
 
 def cost_of(*arguments: object, **environment: str) -> Cost:
     """Wall time and peak memory of Python with these arguments."""
-    command, peak, start = [sys.executable, *map(str, arguments)], 0, time.perf_counter()
+    command = [sys.executable, *map(str, arguments)]
+    peak = 0
+    start = time.perf_counter()
     silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with psutil.Popen(command, env=os.environ | environment, **silent) as process:
         while process.poll() is None:

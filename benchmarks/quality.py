@@ -87,7 +87,8 @@ def planned(data: Path) -> Iterator[Run]:
 
 def measure(data: Path, system: System, run: Run) -> None:
     name, task_name, rows, seed = run
-    task, kept = tasks.load_task(data, task_name, rows, seed), name in PEERS and seed == 0
+    task = tasks.load_task(data, task_name, rows, seed)
+    kept = name in PEERS and seed == 0
     folder = model_folder(name if kept else f"{name}-{seed}", task_name, rows)
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)

@@ -94,7 +94,8 @@ def main() -> None:
 
     start = time.perf_counter()
     next(learner.stages(take_a_turn))
-    ours, theirs = time.perf_counter() - start - sum(plain_times), np.median(plain_times) * steps
+    ours = time.perf_counter() - start - sum(plain_times)
+    theirs = np.median(plain_times) * steps
     rows = [
         [f"Plain: the median of {len(plain_times)} batches, times {steps}", f"{theirs:.0f}", "1"],
         ["heedful: a whole epoch", f"{ours:.0f}", f"{theirs / ours:.1f}"],

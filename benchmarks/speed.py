@@ -114,7 +114,8 @@ def plot(ratios: dict[str, float]) -> None:
     figure = Figure(figsize=(6.4, 3.8), layout="constrained")
     axes = figure.subplots()
     for name, ratio in ratios.items():
-        point, ours = (ratio, mean_score(name, MAIN)), name in ("fast", "accurate", "ngram")
+        point = (ratio, mean_score(name, MAIN))
+        ours = name in ("fast", "accurate", "ngram")
         if np.isnan(point[1]):  # not yet run on every task
             continue
         axes.scatter(

@@ -74,10 +74,8 @@ class Tfidf(Pickled):
             TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, min_df=2),
             TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True, min_df=2),
         )
-        on_train, on_dev = (
-            features.fit_transform(joined_texts(train)),
-            features.transform(joined_texts(dev)),
-        )
+        on_train = features.fit_transform(joined_texts(train))
+        on_dev = features.transform(joined_texts(dev))
         fits = [
             LogisticRegression(C=C, class_weight="balanced", max_iter=300).fit(
                 on_train, train["label"]

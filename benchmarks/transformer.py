@@ -28,10 +28,8 @@ class Transformer(System):
             ENCODER, id2label=dict(enumerate(labels))
         )
         ids = _encode(tokenizer, joined_texts(train))
-        epochs, per_epoch = (
-            3 if len(ids) < 5000 else 2 if len(ids) < 10_000 else 1,
-            len(ids) // _BATCH_ROWS,
-        )
+        epochs = 3 if len(ids) < 5000 else 2 if len(ids) < 10_000 else 1
+        per_epoch = len(ids) // _BATCH_ROWS
         steps, random, best = epochs * per_epoch, np.random.default_rng(seed), -1.0
         optimiser = torch.optim.AdamW(model.parameters(), _LEARNING_RATE, fused=True)
         schedule = torch.optim.lr_scheduler.LambdaLR(
@@ -60,10 +58,8 @@ class Transformer(System):
         from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
         torch.set_num_threads(threads)
-        tokenizer, model = (
-            AutoTokenizer.from_pretrained(folder),
-            AutoModelForSequenceClassification.from_pretrained(folder),
-        )
+        tokenizer = AutoTokenizer.from_pretrained(folder)
+        model = AutoModelForSequenceClassification.from_pretrained(folder)
         return lambda texts: _predict(tokenizer, model, texts)
 
 

@@ -79,7 +79,8 @@ def perceptron(
 ) -> np.ndarray:
     """Averaged weights. A token may allow several pairs of tags; the best of them is its truth."""
     weights = np.zeros((BUCKETS, pairs.max() + 1), np.float32)
-    lag, scores = np.zeros(weights.shape, np.float64), np.zeros(weights.shape[1], np.float32)
+    lag = np.zeros(weights.shape, np.float64)
+    scores = np.zeros(weights.shape[1], np.float32)
     for step, token in enumerate(order):
         scores[:] = 0
         for bucket in features[token]:

@@ -72,10 +72,8 @@ def with_extra_rows(train: pl.DataFrame) -> pl.DataFrame:
     """Short toxic comments joined to harmless ones, so that politeness does not excuse abuse; and
     the hard rows for `hate` twice more, as it is the slowest head to learn."""
     jigsaw, words = train.filter(source="jigsaw"), pl.col("text").str.split(" ")
-    toxic, harmless = (
-        jigsaw.filter(toxicity=1),
-        jigsaw.filter(words.list.len().is_between(15, 32), toxicity=0),
-    )
+    toxic = jigsaw.filter(toxicity=1)
+    harmless = jigsaw.filter(words.list.len().is_between(15, 32), toxicity=0)
     warm = harmless.filter(pl.col("text").str.contains("(?i)thank|great|welcome|happy|love|nice"))
 
     def drawn(*frames: pl.DataFrame) -> pl.DataFrame:

@@ -71,13 +71,13 @@ def jigsaw_table(scorer: Scorer, data: Path) -> str:
     test = pl.read_csv(data / "derived/jigsaw-wikipedia.csv.gz", infer_schema_length=None).filter(
         split="test"
     )
-    probabilities, rows, areas = scorer.probabilities(Inputs(test["text"].to_list())), [], []
+    probabilities = scorer.probabilities(Inputs(test["text"].to_list()))
+    rows = []
+    areas = []
     for column, name in JIGSAW_LABELS.items():
         head, truth = scorer.head_index(name), test[column].to_numpy() == 1
-        own, flagged = (
-            probabilities[:, scorer.slices[head]],
-            scorer.choices(probabilities, head) == 1,
-        )
+        own = probabilities[:, scorer.slices[head]]
+        flagged = scorer.choices(probabilities, head) == 1
         areas.append(auc_by_weights(truth=truth, scores=own[:, 1]))
         error = calibration_of(
             scorer.heads[head], targets=np.eye(2)[truth * 1], probabilities=own
@@ -137,7 +137,8 @@ def worst(section: Section, count: int) -> str:
 
 
 def main() -> None:
-    data, scorer = Path(os.environ["HEEDFUL_DATA"]), Scorer(open_model("builtin:toxicity"))
+    data = Path(os.environ["HEEDFUL_DATA"])
+    scorer = Scorer(open_model("builtin:toxicity"))
     candidates = candidates_scored(scorer)
     functions, targets = behaviour.hatecheck(scorer, scorer.head_index("hate"))
     (identity,) = behaviour.identity_templates(scorer, scorer.head_index("toxicity"))

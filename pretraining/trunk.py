@@ -103,10 +103,8 @@ def pretrain(texts: Sequence[str], targets: dict[str, np.ndarray]) -> Bundle:
     widths = [values.shape[1] for values in wanted.values()]
 
     torch.manual_seed(0)
-    trunk, readout = (
-        fast.Trunk(settings, features.sizes((), False)),
-        torch.nn.Linear(2 * fast.CHANNELS, sum(widths)),
-    )
+    trunk = fast.Trunk(settings, features.sizes((), False))
+    readout = torch.nn.Linear(2 * fast.CHANNELS, sum(widths))
     optimiser = torch.optim.AdamW(
         [*trunk.parameters(), *readout.parameters()], _LEARNING_RATE, weight_decay=0.05, fused=True
     )
@@ -118,10 +116,8 @@ def pretrain(texts: Sequence[str], targets: dict[str, np.ndarray]) -> Bundle:
         order = np.argsort(
             np.log(np.diff(pieces.texts.bounds)[firsts]) + random.normal(0, 0.1, len(texts))
         )
-        batches, totals = (
-            np.array_split(order, len(texts) // _BATCH_ROWS),
-            dict.fromkeys(wanted, 0.0),
-        )
+        batches = np.array_split(order, len(texts) // _BATCH_ROWS)
+        totals = dict.fromkeys(wanted, 0.0)
         for rows in (batches[index] for index in random.permutation(len(batches))):
             arrays = pieces.batch(firsts[rows])
             pooled, _ = trunk(

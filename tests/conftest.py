@@ -33,7 +33,8 @@ def data_folder():
 @pytest.fixture(scope="session")
 def vectors(tmp_path_factory):
     """A GloVe file for the toy words: random, but for one number that holds their tone."""
-    path, random = tmp_path_factory.mktemp("vectors") / "toy.txt", np.random.default_rng(0)
+    path = tmp_path_factory.mktemp("vectors") / "toy.txt"
+    random = np.random.default_rng(0)
     with path.open("w") as file:
         for word in WORDS:
             tone = 2 * ((word in KIND) - (word in UNKIND))

@@ -74,7 +74,13 @@ def test_only_the_chosen_layers_learn(encoder):
 
 @pytest.mark.parametrize("quantise", [True, False])
 def test_the_export_is_fused_and_agrees(roberta, quantise):
-    config = {**QUICK, "quantise": quantise, "ngrams": False, "learning_rate": 0.01, "min_steps": 120}
+    config = {
+        **QUICK,
+        "quantise": quantise,
+        "ngrams": False,
+        "learning_rate": 0.01,
+        "min_steps": 120,
+    }
     fitted = heedful.TextClassifier("accurate", encoder=roberta, config=config).fit(*easy_rows(160))
     scorer = fitted.model_._scorer
     graph = onnx.load_from_string(scorer.bundle.files["network.onnx"]).graph

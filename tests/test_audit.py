@@ -53,7 +53,9 @@ def test_blanks_repeats_conflicts_and_balance_have_their_rows(audit):
 
 
 def test_planted_cues_and_leaks_are_found_and_nothing_else(audit):
-    labels, first, second = ["no", "yes"] * 300, neutral_texts(600, 0), neutral_texts(600, 1)
+    labels = ["no", "yes"] * 300
+    first = neutral_texts(600, 0)
+    second = neutral_texts(600, 1)
     clean = audit({"text": first, "label": labels}, against={"text": second, "label": labels})
     assert clean.keys() <= {"likely_wrong_labels"}
 

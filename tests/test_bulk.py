@@ -65,7 +65,8 @@ def test_both_parsers_read_the_same_rows_and_lines(
     rows = [["text", "b", "c"][:width], *([f"plain {row}"] * width for row in range(20))]
     rows += [source.choices([*cells, *["plain"] * 20], k=width) for _ in range(150)]
     csv.writer(stream, delimiter=delimiter, lineterminator=ending, quoting=1).writerows(rows)
-    path, options = tmp_path / "a.csv", ReadOptions(format="tsv" if delimiter == "\t" else "csv")
+    path = tmp_path / "a.csv"
+    options = ReadOptions(format="tsv" if delimiter == "\t" else "csv")
     path.write_bytes(stream.getvalue().replace('"plain"', "plain").encode())
     quick = read_table(path, options)
     with pytest.MonkeyPatch.context() as patch:

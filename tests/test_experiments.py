@@ -35,7 +35,8 @@ def stored_runs(folder):
 
 def test_splits_are_stratified_and_keep_authors_and_repeats_together():
     texts, labels = easy_rows(1500)
-    texts[1000:1100], authors = texts[:100], [f"author {row // 3}" for row in range(1500)]
+    texts[1000:1100] = texts[:100]
+    authors = [f"author {row // 3}" for row in range(1500)]
     design = make_design(corpus_from(texts, labels), repeats=2, folds=4, group_names=authors)
     assert sorted(row for split in design.splits[:4] for row in split.test) == list(range(1500))
     assert design.splits[0].test.tolist() != design.splits[4].test.tolist()
@@ -106,10 +107,8 @@ def test_anyones_predictions_enter_as_a_file(run, easy_file, tmp_path):
 
 
 def test_test_labels_change_no_prediction(tmp_path):
-    (texts, labels), bayes = (
-        easy_rows(40, seed=5),
-        make_pipeline(CountVectorizer(), MultinomialNB()),
-    )
+    (texts, labels) = easy_rows(40, seed=5)
+    bayes = make_pipeline(CountVectorizer(), MultinomialNB())
     results = [
         heedful.compare(
             *noisy_rows(120),

@@ -38,10 +38,8 @@ def server(tmp_path_factory, ngram_folder):
         "HOUSE_RULES=label",
     ]
     with serving(folder, "builtin:toxicity", ngram_folder, *options) as server:
-        server.http.headers["Authorization"], server.database = (
-            f"Bearer {KEY}",
-            folder / "feedback.db",
-        )
+        server.http.headers["Authorization"] = f"Bearer {KEY}"
+        server.database = folder / "feedback.db"
         yield server
 
 

@@ -39,11 +39,9 @@ def test_metrics_equal_scikit_learns(seed):
 
 def test_weighted_auc_equals_scikit_learns():
     random = np.random.default_rng(0)
-    truth, scores, weights = (
-        random.random(60) < 0.4,
-        random.integers(9, size=60),
-        random.poisson(2, 60),
-    )
+    truth = random.random(60) < 0.4
+    scores = random.integers(9, size=60)
+    weights = random.poisson(2, 60)
     theirs = metrics.roc_auc_score(y_true=truth, y_score=scores, sample_weight=weights)
     assert auc_by_weights(truth=truth, scores=scores)(weights[None])[0] == pytest.approx(theirs)
 
@@ -76,7 +74,8 @@ def on_folds(random, signals, rows=200):
     ]
     predictions = {}
     for name, signal in enumerate(signals):
-        X, predictions[str(name)] = random.normal(size=(rows, 8)) + signal * truth[:, None], []
+        X = random.normal(size=(rows, 8)) + signal * truth[:, None]
+        predictions[str(name)] = []
         for train, test in splits:
             means = np.array([X[train][truth[train] == label].mean(axis=0) for label in (0, 1)])
             predictions[str(name)].append(((X[test, None] - means) ** 2).sum(axis=2).argmin(axis=1))
@@ -156,10 +155,8 @@ def test_prevalence_covers_the_truth_whatever_the_models_bias(rate):
 
 def test_a_gap_between_groups_has_the_right_sign_where_the_model_has_not():
     random = np.random.default_rng(0)
-    (higher, first), (lower, second) = (
-        population(random, 0.4, bias=-1.5),
-        population(random, 0.25, bias=1.5),
-    )
+    (higher, first) = population(random, 0.4, bias=-1.5)
+    (lower, second) = population(random, 0.25, bias=1.5)
     gaps = [gaps_between(first(), second())[1] for _ in range(300)]
     assert np.mean([gap.low <= higher - lower <= gap.high for gap in gaps]) >= 0.92
     assert np.mean([gap.low > 0 for gap in gaps]) > 0.9

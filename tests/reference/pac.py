@@ -28,7 +28,8 @@ def lstm(p, name, x):
 
 
 def bilstm(p, name, x):
-    ahead, back = lstm(p, f"{name}.ahead", x), lstm(p, f"{name}.back", x[::-1])[::-1]
+    ahead = lstm(p, f"{name}.ahead", x)
+    back = lstm(p, f"{name}.back", x[::-1])[::-1]
     return np.hstack([ahead, back]), np.concatenate([ahead[-1], back[0]])
 
 

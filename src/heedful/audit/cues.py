@@ -23,7 +23,8 @@ def _rows_with(rows: Rows, words: list[int]) -> np.ndarray:
 
 
 def giveaways(rows: Rows) -> Iterator[Finding]:
-    counts, sizes = rows.word_counts, np.bincount(rows.labels, minlength=len(rows.names))
+    counts = rows.word_counts
+    sizes = np.bincount(rows.labels, minlength=len(rows.names))
     uses = counts.sum(axis=1)
     common = np.flatnonzero(uses >= _FEWEST_ROWS)
     for label in np.flatnonzero((sizes >= _FEWEST_ROWS) & (sizes < len(rows))).tolist():
@@ -39,10 +40,8 @@ def giveaways(rows: Rows) -> Iterator[Finding]:
         if not words:
             continue
         marked = _rows_with(rows, words)
-        own, names = (
-            marked[rows.labels[marked] == label],
-            [rows.tokens.words[word] for word in words],
-        )
+        own = marked[rows.labels[marked] == label]
+        names = [rows.tokens.words[word] for word in words]
         title = (
             f"The label {rows.names[label]!r} is given away by {listing(names, 5)}: in "
             f"{len(own) / sizes[label]:.0%} of its rows, "
@@ -75,10 +74,8 @@ def _covering_rule(rows: Rows, label: int, common: np.ndarray) -> list[int]:
         < _RULE_COVERAGE * wanted.sum()
     ):
         return []
-    holding, worth = (
-        rows.holding[:, common].T,
-        np.where(wanted, 1 / wanted.sum(), -1 / (~wanted).sum()),
-    )
+    holding = rows.holding[:, common].T
+    worth = np.where(wanted, 1 / wanted.sum(), -1 / (~wanted).sum())
     for _ in range(_RULE_CUES):
         gains = holding @ (worth * ~covered)
         if gains.max() < 0.02:
@@ -100,7 +97,8 @@ def shifts(rows: Rows, other: Rows) -> Iterator[Finding]:
     common = np.all([own.sum(axis=1) >= _FEWEST_ROWS for own in counts], axis=0)
     if not common.any():
         return
-    shared, counts = shared[common], [own[common].astype(np.float64) for own in counts]
+    shared = shared[common]
+    counts = [own[common].astype(np.float64) for own in counts]
     uses = [own.sum(axis=1, keepdims=True) for own in counts]
     shares = [(own + 0.5) / (used + 1) for own, used in zip(counts, uses, strict=True)]
     bases = [
@@ -117,7 +115,8 @@ def shifts(rows: Rows, other: Rows) -> Iterator[Finding]:
     found = np.flatnonzero(surprise.max(axis=1) > stats.norm.isf(0.005 / gaps.size))
     if not len(found):
         return
-    found, positive = found[np.argsort(-surprise.max(axis=1)[found])], rows.corpus.heads[0].positive
+    found = found[np.argsort(-surprise.max(axis=1)[found])]
+    positive = rows.corpus.heads[0].positive
     cues: list[dict[str, Any]] = []
     for cue in found[:_SHOWN_CUES]:
         label = surprise[cue].argmax() if positive is None else positive

@@ -52,20 +52,20 @@ def wrong_labels(rows: Rows) -> Iterator[Finding]:
     """Labels that a model which never saw the row finds least likely."""
     if np.count_nonzero(np.bincount(rows.labels) >= FOLDS) < 2:
         return
-    counts, parts = (
-        count_ngrams(rows.tokens),
-        held_out_parts(rows.corpus, [1 / FOLDS] * FOLDS, 0),
-    )
+    counts = count_ngrams(rows.tokens)
+    parts = held_out_parts(rows.corpus, [1 / FOLDS] * FOLDS, 0)
     probabilities = np.zeros(rows.corpus.targets.shape)
     for part in np.unique(parts):
-        train, held_out = np.flatnonzero(parts != part), np.flatnonzero(parts == part)
+        train = np.flatnonzero(parts != part)
+        held_out = np.flatnonzero(parts == part)
         regression = NgramRegression(
             counts[train], rows.corpus.take(train), balance=1, fewest=2, emphasis=0.5
         )
         probabilities[held_out] = softmax(
             regression.fit(2).logits(weigh(counts[held_out], regression.idf)), axis=1
         )
-    own, best = probabilities[np.arange(len(rows)), rows.labels], probabilities.max(axis=1)
+    own = probabilities[np.arange(len(rows)), rows.labels]
+    best = probabilities.max(axis=1)
     odds = own / (own + best)
     if len(suspects := np.argsort(odds, kind="stable")[: (odds < _DOUBT).sum()]):
         notes = (

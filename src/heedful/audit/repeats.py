@@ -95,7 +95,8 @@ def near_copies(rows: Rows, other: Rows) -> Iterator[Finding]:
 
 def _band_keys(sets: list[frozenset[str]]) -> Iterator[np.ndarray]:
     keys = word_keys([word for words in sets for word in words or [""]])
-    starts, random = bounds_of([len(words) or 1 for words in sets])[:-1], np.random.default_rng(0)
+    starts = bounds_of([len(words) or 1 for words in sets])[:-1]
+    random = np.random.default_rng(0)
     for multipliers in random.integers(2**63, size=(_BANDS, _HASHES_A_BAND), dtype=np.uint64):
         least = [
             np.minimum.reduceat(keys * (2 * multiplier + np.uint64(1)), starts)

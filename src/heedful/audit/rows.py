@@ -64,7 +64,8 @@ class Rows:
     @cached_property
     def wordings(self) -> list[tuple[str, ...]]:
         """Each row's context and words, without the names and links that copies differ in."""
-        tokens, contexts = self.tokens, self.corpus.inputs.contexts or [""] * len(self)
+        tokens = self.tokens
+        contexts = self.corpus.inputs.contexts or [""] * len(self)
         kept = (tokens.kinds != MENTION) & (tokens.kinds != LINK)
         words = np.array(tokens.words, object)[tokens.word_ids[kept]].tolist()
         ends = np.append(0, kept.cumsum())[tokens.bounds].tolist()

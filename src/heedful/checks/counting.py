@@ -27,7 +27,8 @@ def estimate_prevalence(
     sample: Corpus,
     sample_groups: Sequence[str] | None,
 ) -> Prevalence:
-    labels, own = [str(label) for label in scorer.heads[head].labels], scorer.slices[head]
+    labels = [str(label) for label in scorer.heads[head].labels]
+    own = scorer.slices[head]
     if len(sample) < FEWEST_CODED:
         raise HeedfulError(
             f"The sample has {counted(len(sample), 'coded row')}. Code 100 or more; --draw picks "
@@ -50,7 +51,8 @@ def estimate_prevalence(
     doubts.warn()
     if not whole.n:
         raise HeedfulError("The file has no rows to count.")
-    targets, scores = sample.targets[:, own], scorer.probabilities(sample.inputs)[:, own]
+    targets = sample.targets[:, own]
+    scores = scorer.probabilities(sample.inputs)[:, own]
     inside = not unmet and len(sample) <= whole.n
 
     def estimate(tally: Tally, rows: Sequence[int]) -> GroupPrevalence:
@@ -150,10 +152,8 @@ def draw_sample(tables: Iterable[Table], size: int, seed: int, label: str) -> Ta
         )
         keys = np.append(keys, random.random(len(table)))
         lowest = np.argsort(keys)[:size]
-        keys, kept = (
-            keys[lowest],
-            replace(table, frame=frame[lowest], numbers=np.arange(1, len(lowest) + 1)),
-        )
+        keys = keys[lowest]
+        kept = replace(table, frame=frame[lowest], numbers=np.arange(1, len(lowest) + 1))
     assert kept is not None
     if label in kept.frame.columns:
         return kept

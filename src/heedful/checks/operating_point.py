@@ -43,7 +43,8 @@ def set_threshold(
     scorer: Scorer, head: int, scores: np.ndarray, truth: np.ndarray | None, goal: Goal
 ) -> tuple[Bundle, Section]:
     """`scores` are the positive label's probabilities, and `truth` whether each row is positive."""
-    positive, cutoffs = scorer.positive(head), Cutoffs(scores, truth, goal.base_rate)
+    positive = scorer.positive(head)
+    cutoffs = Cutoffs(scores, truth, goal.base_rate)
     threshold, band = scorer.rules[head].thresholds[positive], None
     if goal.precision is not None:
         threshold = cutoffs.for_precision(goal.precision)

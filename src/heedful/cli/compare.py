@@ -80,10 +80,8 @@ def compare(
         seed=seed or 0,
     )
     shared = given(lexicon=lexicon, aux=aux, vectors=vectors, encoder=encoder, tagger=tagger)
-    systems, store = (
-        systems_from(_named(models), shared, design.corpus.inputs, columns),
-        Store(output, design),
-    )
+    systems = systems_from(_named(models), shared, design.corpus.inputs, columns)
+    store = Store(output, design)
     with progress_bar() as progress:
         how = Execution(workers or available_cores(), scheduler, progress)
         comparison = compare_systems(design, systems, store, how, ablate=ablate, metric=metric)

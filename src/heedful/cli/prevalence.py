@@ -48,18 +48,14 @@ def prevalence(
             "FILE."
         )
     check_output(output, [data, Path(model)])
-    scorer, source = (
-        scorer_from(model),
-        Source.of(text, label, context, categories, sheet, encoding, file_format),
-    )
+    scorer = scorer_from(model)
+    source = Source.of(text, label, context, categories, sheet, encoding, file_format)
     index = scorer.head_index(head)
     if sample is None:
         if output and output.exists():
             raise HeedfulError(f"{output} exists, and may hold coding. Choose another name.")
-        name, tables = (
-            scorer.heads[index].name,
-            (table for table, _ in source.chunks(data, scorer.columns)),
-        )
+        name = scorer.heads[index].name
+        tables = (table for table, _ in source.chunks(data, scorer.columns))
         write_tables([draw_sample(tables, draw or 0, seed or 0, name)], output)
         note(f"Fill in the column {name!r}, then give the file as --sample.")
         return

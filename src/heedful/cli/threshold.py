@@ -68,18 +68,14 @@ def threshold(
     if output.resolve() == Path(model).resolve():
         raise HeedfulError(f"Writing {output} would change the input model. Choose another name.")
     check_destination(output)
-    scorer, source = (
-        scorer_from(model),
-        Source.of(text, label, context, categories, sheet, encoding, file_format),
-    )
+    scorer = scorer_from(model)
+    source = Source.of(text, label, context, categories, sheet, encoding, file_format)
     index, truth = scorer.head_index(head), None
     positive = scorer.positive(index)
     if precision or recall or base_rate or label:
         corpus, table = source.corpus_for(data, scorer.heads, scorer.columns, index)
-        inputs, truth = (
-            corpus.inputs,
-            hard_labels(corpus.targets[:, scorer.slices[index]]) == positive,
-        )
+        inputs = corpus.inputs
+        truth = hard_labels(corpus.targets[:, scorer.slices[index]]) == positive
     else:
         table, columns = source.table(data, scorer.columns, labelled=False)
         inputs = inputs_from_table(table, columns)

@@ -91,10 +91,8 @@ def _hateval(test: Path, train: Path, dev_labels: Path, dev_texts: Path) -> pl.D
 
 
 def _davidson(path: Path) -> pl.DataFrame:
-    label, kind = (
-        _named("class", "hate", "not hate", "not hate"),
-        _named("class", "hate", "offensive", "neither"),
-    )
+    label = _named("class", "hate", "not hate", "not hate")
+    kind = _named("class", "hate", "offensive", "neither")
     return _csv(path).select(text="tweet", label=label, kind=kind)
 
 

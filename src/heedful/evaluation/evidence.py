@@ -62,14 +62,13 @@ def _evaluate(
     groups: Sequence[str] | None = None,
 ) -> Evaluation:
     rows = np.flatnonzero(targets.any(axis=1))
-    inputs, targets, probabilities, predicted = (
-        inputs.take(rows),
-        targets[rows],
-        probabilities[rows],
-        predicted[rows],
-    )
+    inputs = inputs.take(rows)
+    targets = targets[rows]
+    probabilities = probabilities[rows]
+    predicted = predicted[rows]
     truth = hard_labels(targets)
-    scores, floor = score(head, truth=truth, predicted=predicted), score_majority(head, truth=truth)
+    scores = score(head, truth=truth, predicted=predicted)
+    floor = score_majority(head, truth=truth)
     intervals = _intervals(head, truth, predicted)
     drawn = (
         [head.positive]
@@ -137,7 +136,8 @@ def _verdict(scores: Scores, floor: Scores, macro_f1: Estimate) -> str:
         f"{scores.n:,} rows, {standing} the majority class's {100 * floor.macro_f1:.1f}."
     )
     if scores.positive is not None:
-        index, confusion = list(scores.per_class).index(scores.positive), np.array(scores.confusion)
+        index = list(scores.per_class).index(scores.positive)
+        confusion = np.array(scores.confusion)
         called, actual = confusion[:, index].sum(), confusion[index].sum()
         if abs(called - actual) > max(0.25 * actual, 3 * np.sqrt(called + actual)):
             verdict += (

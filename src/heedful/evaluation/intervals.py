@@ -13,7 +13,8 @@ Z = 1.959964
 def wilson(share: float, rows: float, z: float = Z) -> Estimate:
     """Stays inside 0 and 1, and has width even when the share is 0."""
     pull = z**2 / rows
-    middle, reach = share + pull / 2, np.sqrt(pull * (share * (1 - share) + pull / 4))
+    middle = share + pull / 2
+    reach = np.sqrt(pull * (share * (1 - share) + pull / 4))
     low, high = (middle - reach) / (1 + pull), (middle + reach) / (1 + pull)
     return Estimate(float(share), float(np.clip(low, 0, share)), float(np.clip(high, share, 1)))
 

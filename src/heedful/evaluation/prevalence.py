@@ -65,9 +65,7 @@ def gaps_between(first: Sequence[Estimate], second: Sequence[Estimate]) -> list[
     gaps = []
     for a, b in zip(first, second, strict=True):
         gap = a.estimate - b.estimate
-        below, above = (
-            np.hypot(a.estimate - a.low, b.high - b.estimate),
-            np.hypot(a.high - a.estimate, b.estimate - b.low),
-        )
+        below = np.hypot(a.estimate - a.low, b.high - b.estimate)
+        above = np.hypot(a.high - a.estimate, b.estimate - b.low)
         gaps.append(Estimate(gap, float(gap - below), float(gap + above)))
     return gaps

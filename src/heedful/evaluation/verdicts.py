@@ -70,7 +70,8 @@ def _resampled(
 ) -> dict[str, np.ndarray]:
     """Each system's mean over its runs, for each draw of rows. All share the draws."""
     draws: dict[str, list[np.ndarray]] = {name: [] for name in predictions}
-    tested, classes = np.unique(np.concatenate(trials.test_rows)), len(trials.head.labels)
+    tested = np.unique(np.concatenate(trials.test_rows))
+    classes = len(trials.head.labels)
     for weights in row_weights(trials.groups[tested]):
         totals = {name: np.zeros(len(weights)) for name in predictions}
         for run, rows in enumerate(trials.test_rows):
@@ -110,7 +111,8 @@ def _verdict(
     comparisons: int,
     metric: str,
 ) -> Verdict:
-    gap, (error, freedom) = float(by_run.mean()), _standard_error(by_run, by_draw, overlap)
+    gap = float(by_run.mean())
+    (error, freedom) = _standard_error(by_run, by_draw, overlap)
     margin = float(stats.t.isf(_LEVEL / 2 / comparisons, freedom) * error)  # Bonferroni
     p_value = min(float(2 * stats.t.sf(abs(gap) / max(error, 1e-12), freedom)) * comparisons, 1)
     smallest = margin + float(stats.t.ppf(_POWER, freedom) * error)

@@ -77,7 +77,8 @@ def make_design(
         raise HeedfulError("Repeats must be 1 or more, folds 2 or more, and a holdout under 1.")
     folds = folds or 5
     check_classes(corpus, 2 if test else 3 if holdout else max(folds, 4))
-    whole, own = joined([part for part in (corpus, dev, test) if part]), np.arange(len(corpus))
+    whole = joined([part for part in (corpus, dev, test) if part])
+    own = np.arange(len(corpus))
     given_dev, given_test = np.split(np.arange(len(corpus), len(whole)), [len(dev) if dev else 0])
     groups = groups_of(whole, group_names and [*group_names, *[""] * (len(whole) - len(corpus))])
     if leaked := int(np.isin(groups[given_test], groups[own]).sum()):
@@ -94,11 +95,9 @@ def make_design(
             parts = held_out_parts(corpus, shares, seed + repeat, groups[own])
             tests = [own[parts == part] for part in range(1 if holdout else folds)]
         for fold, tested in enumerate(tests):
-            train, chooses, run_seed = (
-                np.setdiff1d(own, tested),
-                given_dev,
-                seed + 1000 * repeat + fold,
-            )
+            train = np.setdiff1d(own, tested)
+            chooses = given_dev
+            run_seed = seed + 1000 * repeat + fold
             if not len(tested) or not whole.targets[train].any(axis=0).all():
                 raise HeedfulError(
                     "There are too few distinct texts or groups for this many folds. Use fewer."

@@ -48,7 +48,8 @@ def read_predictions(path: Path, design: Design) -> list[np.ndarray]:
     runs = {name: numbers(name) for name in ("repeat", "fold") if name in names}
     found = []
     for split in design.splits:
-        own, by_row = np.ones(len(table), bool), np.full(max(len(design.corpus), 1000), -1)
+        own = np.ones(len(table), bool)
+        by_row = np.full(max(len(design.corpus), 1000), -1)
         for name, values in runs.items():
             own &= values == getattr(split, name)
         by_row[rows[own]] = labels[own]

@@ -76,7 +76,8 @@ def read_recipe(path: Path) -> Recipe:
 def design_for(task: Task, repeats: int) -> Design:
     table = load_public(task.data)
     columns = Columns("text", ("label",), task.context, task.categories)
-    corpus, frame = corpus_from_table(table, columns, task.positive), table.frame.with_row_index()
+    corpus = corpus_from_table(table, columns, task.positive)
+    frame = table.frame.with_row_index()
     frame = frame.filter(True, *(pl.col(name).is_in(values) for name, values in task.keep.items()))
     parts = dict(frame.group_by("split")) if "split" in frame.columns else {("train",): frame}
     rows = {

@@ -113,10 +113,8 @@ def _gather(
             [(term, "") for term in load_public(recipe.hits_of).strings("term")],
             default_tokeniser(),
         )
-        tokens, positive = (
-            default_tokeniser()(design.corpus.inputs.texts),
-            design.corpus.heads[0].positive,
-        )
+        tokens = default_tokeniser()(design.corpus.inputs.texts)
+        positive = design.corpus.heads[0].positive
         hit = np.bincount(tokens.text_ids, lexicon.hits(tokens) > 0, len(tokens)) > 0
         harmless = hit & (hard_labels(design.corpus.targets) != positive)
         for split in design.splits:

@@ -33,7 +33,8 @@ def write_json(path: Path, value: Any, indent: int | None = 2) -> None:
 
 def claim_folder(folder: Path, marker: str, identity: dict[str, Any]) -> None:
     """Starts a folder, or checks that it holds the same work, which then resumes."""
-    path, identity = folder / marker, json.loads(json.dumps({"format": FORMAT, **identity}))
+    path = folder / marker
+    identity = json.loads(json.dumps({"format": FORMAT, **identity}))
     if path.is_file():
         stored = _read_json(path)
         if stored.get("format", 0) > FORMAT:
@@ -52,12 +53,10 @@ class Store:
     """With `bare`, it keeps nothing from which a text or a gold label could be read."""
 
     def __init__(self, folder: Path, design: Design, *, bare: bool = False) -> None:
-        self.folder, self._design, self._bare, self._data_hash = (
-            folder,
-            design,
-            bare,
-            data_hash(design.corpus),
-        )
+        self.folder = folder
+        self._design = design
+        self._bare = bare
+        self._data_hash = data_hash(design.corpus)
         first = {"first split": _split_hash(design.splits[0])}
         claim_folder(folder, _MARKER, {"data": self._data_hash, **first})
         if not bare:
@@ -104,10 +103,8 @@ class Store:
 
     def save(self, system: Trained | Estimator, split: Split, outcome: Outcome) -> dict[str, Any]:
         """Joins the predictions to the test labels, which happens nowhere else."""
-        head, truth = (
-            self._design.corpus.heads[0],
-            hard_labels(self._design.corpus.targets[split.test]),
-        )
+        head = self._design.corpus.heads[0]
+        truth = hard_labels(self._design.corpus.targets[split.test])
 
         def scores(predicted: np.ndarray) -> dict[str, float]:
             confusion = confusion_of(truth=truth, predicted=predicted, classes=len(head.labels))

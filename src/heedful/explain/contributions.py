@@ -26,7 +26,8 @@ def explain(scorer: Scorer, one: Inputs, head_name: str | None, label: Label | N
             f"The text has {length:,} tokens; the limit for explaining is "
             f"{_most_tokens(scorer):,}. Explain a part of it."
         )
-    probabilities, reading = scorer.checked_probabilities(one), scorer.engine.read(one)
+    probabilities = scorer.checked_probabilities(one)
+    reading = scorer.engine.read(one)
     predicted = int(scorer.choices(probabilities, head)[0])
     explained = predicted if label is None else index_of(scorer.heads[head], label)
     tokens, text = reading.text.tokens, one.texts[0]

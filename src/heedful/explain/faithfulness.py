@@ -30,18 +30,14 @@ def _mean(values: list[float]) -> Estimate:
 def faithfulness(scorer: Scorer, head: int, inputs: Inputs) -> list[Section]:
     random, falls = np.random.default_rng(0), defaultdict(list)
     for one, explanation in explain_sample(scorer, inputs, head):
-        rankings, count = (
-            _rankings(explanation, random),
-            round(_DELETED_SHARE * len(explanation.tokens)) or 1,
-        )
+        rankings = _rankings(explanation, random)
+        count = round(_DELETED_SHARE * len(explanation.tokens)) or 1
         removals = [
             np.lexsort((random.random(len(own)), -own))[:count].tolist()
             for own in rankings.values()
         ]
-        tokens, label = (
-            scorer.engine.pipeline.tokenise(one.texts),
-            scorer.heads[head].labels.index(explanation.label),
-        )
+        tokens = scorer.engine.pipeline.tokenise(one.texts)
+        label = scorer.heads[head].labels.index(explanation.label)
         before = explanation.probability
         shrunk = before * np.exp(-falls_without(scorer, one, tokens, removals, head, label))
         for name, after in zip(rankings, shrunk / (shrunk + 1 - before), strict=True):

@@ -12,7 +12,9 @@ _TOP_WORDS = 15
 
 def overview(explanations: Sequence[Explanation]) -> list[Section]:
     """Each explanation is of its own predicted label."""
-    by_category, by_word, gates = defaultdict(list), defaultdict(list), defaultdict(list)
+    by_category = defaultdict(list)
+    by_word = defaultdict(list)
+    gates = defaultdict(list)
     for explanation in explanations:
         for token in explanation.tokens:
             by_category[token.category].append(token)

@@ -11,10 +11,8 @@ from heedful.text.tokens import Tokens
 def count_ngrams(tokens: Tokens, contexts: np.ndarray | None = None) -> sparse.csr_matrix:
     """Texts by buckets. `contexts` are each text's number among the common ones, or 0."""
     letters, letter_bounds = spell_out(tokens.words)
-    buckets, bounds = (
-        np.empty(4 * (len(letters) + len(tokens.words)), np.int32),
-        np.zeros_like(letter_bounds),
-    )
+    buckets = np.empty(4 * (len(letters) + len(tokens.words)), np.int32)
+    bounds = np.zeros_like(letter_bounds)
     bucket_characters(letters, letter_bounds, buckets, bounds)
     # The product is taken over the buckets in use, as it costs time for every column.
     used, numbers = np.unique(buckets[: bounds[-1]], return_inverse=True)
@@ -25,10 +23,8 @@ def count_ngrams(tokens: Tokens, contexts: np.ndarray | None = None) -> sparse.c
     characters = sparse.csr_matrix(layout, shape=(len(tokens), BUCKETS))
 
     keys = word_keys(tokens.words)[tokens.word_ids]
-    buckets, bounds = (
-        np.empty(4 * (len(keys) + len(tokens)), np.int32),
-        np.zeros_like(tokens.bounds),
-    )
+    buckets = np.empty(4 * (len(keys) + len(tokens)), np.int32)
+    bounds = np.zeros_like(tokens.bounds)
     contexts = np.zeros(len(tokens), np.uint64) if contexts is None else contexts.astype(np.uint64)
     bucket_words(keys, tokens.bounds, contexts, buckets, bounds)
     return characters + _counts(buckets, bounds, BUCKETS)

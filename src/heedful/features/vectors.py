@@ -57,7 +57,8 @@ class Vectors:
         return []
 
     def look_up(self, words: Sequence[str], unknown: str) -> np.ndarray:
-        vectors, missing = np.zeros((len(words), self.table.shape[1]), np.float32), []
+        vectors = np.zeros((len(words), self.table.shape[1]), np.float32)
+        missing = []
         for index, word in enumerate(words):
             if rows := self.rows_of(word):
                 vectors[index] = self.table[rows].sum(axis=0, dtype=np.float32) / len(rows) ** 0.5

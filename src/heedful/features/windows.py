@@ -89,7 +89,8 @@ def cut_windows(
         kinds=gather(text.kinds, context.kinds, 0),
         cases=gather(text.cases, context.cases, 0),
     )
-    categories, hits = gather(whole.categories, CONTEXT, "word"), gather(whole.hits, 0, 0)
+    categories = gather(whole.categories, CONTEXT, "word")
+    hits = gather(whole.hits, 0, 0)
     return Windows(
         tokens, categories, hits, np.where(drawn < own, drawn, -1), bounds_of(counts), whole
     )

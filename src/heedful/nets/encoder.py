@@ -98,10 +98,8 @@ def _opened(name: str) -> tuple[nn.Module, Tokenizer, int]:
 @contextmanager
 def _quietly() -> Iterator[None]:
     """It would report the unused weights of the model's own head."""
-    level, bars = (
-        transformers_logging.get_verbosity(),
-        transformers_logging.is_progress_bar_enabled(),
-    )
+    level = transformers_logging.get_verbosity()
+    bars = transformers_logging.is_progress_bar_enabled()
     transformers_logging.set_verbosity(logging.ERROR)
     transformers_logging.disable_progress_bar()
     try:

@@ -59,10 +59,8 @@ class Trunk(nn.Module):
         self.case_vectors = _zeros(3, CHANNELS)
         self.category_vectors = _zeros(sizes.categories, CHANNELS)
         self.lexicon_vectors = _zeros(sizes.lexicon, CHANNELS)
-        self.category_weights, self.category_bias = (
-            _zeros(sizes.categories, CHANNELS),
-            _zeros(sizes.categories),
-        )
+        self.category_weights = _zeros(sizes.categories, CHANNELS)
+        self.category_bias = _zeros(sizes.categories)
 
     def forward(self, text: Pieces) -> tuple[Tensor, Tensor]:
         """The pooled channels [B, 2, H], and the weight of each category [B, P]."""
@@ -103,17 +101,17 @@ class Net(nn.Module):
 
     def __init__(self, settings: FastSettings, sizes: Sizes) -> None:
         super().__init__()
-        self.settings, self.outputs, self.trunk = settings, sizes.outputs, Trunk(settings, sizes)
+        self.settings = settings
+        self.outputs = sizes.outputs
+        self.trunk = Trunk(settings, sizes)
         self.register_buffer("centre", torch.zeros(2, CHANNELS))
         self.register_buffer("spread", torch.ones(2, 1))
         gates = len(sizes.outputs) * EXPERTS
         self.gates, self.gate_bias = _zeros(gates, 2 * CHANNELS), _zeros(gates)
         # One for every row; then a change to it for each common context; then the context's own.
         towers = 1 if sizes.contexts is None else 2 + sizes.contexts
-        self.towers, self.tower_bias = (
-            _zeros(towers, sum(sizes.outputs), 2 * CHANNELS),
-            _zeros(towers, sum(sizes.outputs)),
-        )
+        self.towers = _zeros(towers, sum(sizes.outputs), 2 * CHANNELS)
+        self.tower_bias = _zeros(towers, sum(sizes.outputs))
 
     def _mixed(self, text: Pieces, tasks: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
         """Each expert is a slice of the channels, scaled by the gate of the row's task."""

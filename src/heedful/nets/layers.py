@@ -72,7 +72,8 @@ class Convolutions(nn.Module):
         super().__init__()
         self.length = max(length, 8)
         self.width = filters * ((self.length - 2) // 2 - 2)
-        self.first, self.second = nn.Conv1d(inputs, filters, 3), nn.Conv1d(filters, filters, 3)
+        self.first = nn.Conv1d(inputs, filters, 3)
+        self.second = nn.Conv1d(filters, filters, 3)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         x = F.pad(x, (0, 0, 0, self.length))[:, : self.length].transpose(1, 2)

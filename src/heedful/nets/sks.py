@@ -87,7 +87,8 @@ class Encoder(nn.Module):
             place = torch.arange(int(ends.max()), device=h.device).repeat(len(h), 1).float()
             origin = torch.searchsorted(ends, place, right=True).clamp(max=h.shape[1] - 1)
             origin += torch.arange(len(h), device=h.device)[:, None] * h.shape[1]
-            h, counts = F.embedding(origin, h.flatten(0, 1)), (place < ends[:, -1:]).float()
+            h = F.embedding(origin, h.flatten(0, 1))
+            counts = (place < ends[:, -1:]).float()
         h = self.dropout(h)
         return self.further_dropout(F.relu(self.token_layer(h))) if self.token_layer else h, counts
 

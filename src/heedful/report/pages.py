@@ -69,11 +69,9 @@ def _picture(figure: Figure) -> str:
 
 def _stretches(explanation: Explanation) -> list[tuple[str, float, float]]:
     """The whole text in parts, each with its contribution and that as a share of the strongest."""
-    strongest, parts, at = (
-        max((abs(t.contribution) for t in explanation.tokens), default=0) or 1,
-        [],
-        0,
-    )
+    strongest = max((abs(t.contribution) for t in explanation.tokens), default=0) or 1
+    parts = []
+    at = 0
     for token in explanation.tokens:
         parts += [
             (explanation.text[at : token.start], 0.0, 0.0),

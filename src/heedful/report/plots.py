@@ -44,10 +44,8 @@ def confusion(scores: Scores) -> Figure:
     shown = np.sort(
         np.argsort([-own.support for own in scores.per_class.values()], kind="stable")[:_MOST_CELLS]
     )
-    counts, names = (
-        np.array(scores.confusion)[np.ix_(shown, shown)],
-        [_label([*scores.per_class][at], 14) for at in shown],
-    )
+    counts = np.array(scores.confusion)[np.ix_(shown, shown)]
+    names = [_label([*scores.per_class][at], 14) for at in shown]
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     figure, axes = _axes(3.3, xlabel="predicted", ylabel="true label")
     axes.pcolormesh(*[np.arange(len(names))] * 2, shares, cmap="Blues", vmin=0, vmax=1)

@@ -28,7 +28,8 @@ class AccurateEngine:
         self._features = SubwordFeatures.load(settings, bundle)
         self.pipeline = self._features.pipeline
         self._network = Session(bundle.files[NETWORK_FILE], threads=1)
-        self._wide, self._contexts = NgramWeights.load(bundle, heads), bundle.json(CONTEXTS_FILE)
+        self._wide = NgramWeights.load(bundle, heads)
+        self._contexts = bundle.json(CONTEXTS_FILE)
 
     def _run(self, examples: SubwordExamples) -> dict[str, np.ndarray]:
         """Each of the network's outputs, for every window."""

@@ -30,10 +30,8 @@ class FastEngine:
         self._settings, self._threads = settings, threads
         self.features = PieceFeatures.load(settings, bundle)
         self.pipeline = self.features.pipeline
-        self.weights, self.ngram_weights = (
-            bundle.arrays(NETWORK_FILE),
-            NgramWeights.load(bundle, heads),
-        )
+        self.weights = bundle.arrays(NETWORK_FILE)
+        self.ngram_weights = NgramWeights.load(bundle, heads)
         net = tabulate(settings, self.features, self.weights)
         self._tables = tables_of(self.features, net, self.ngram_weights)
         self._idle: list[Workspace] = []  # a list's pop and append are atomic
@@ -52,7 +50,8 @@ class FastEngine:
     def read(self, one: Inputs) -> Reading:
         """Scores each window as a text of its own, and looks at what the kernel left behind."""
         windows = cut_windows(self.pipeline, one, self._settings, with_context=False)
-        tokens, categories = windows.tokens, self.features.category_numbers(windows.categories)
+        tokens = windows.tokens
+        categories = self.features.category_numbers(windows.categories)
         work, weights, gates = self._workspace(), [], []
         for first, last in pairwise(tokens.bounds):
             text = one.texts[0][tokens.starts[first] : tokens.ends[last - 1]]

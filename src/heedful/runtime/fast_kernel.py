@@ -46,12 +46,14 @@ def _score_ngrams(wide: Wide, sums: np.ndarray, buckets: np.ndarray, logits: np.
     """The table's first column adds up to the squared length that scales the others."""
     width, word_scale, letter_scale = wide.table.shape[1], 0.0, 0.0
     for column in range(width):
-        of_words, of_letters = sum_of(wide.table, buckets, len(buckets), column), np.float32(0)
+        of_words = sum_of(wide.table, buckets, len(buckets), column)
+        of_letters = np.float32(0)
         for token in range(len(sums)):
             of_words += sums[token, cached.FIRST_SUM + column]
             of_letters += sums[token, cached.FIRST_SUM + width + column]
         if column == 0:
-            word_scale, letter_scale = 1 / np.sqrt(of_words + 1e-9), 1 / np.sqrt(of_letters + 1e-9)
+            word_scale = 1 / np.sqrt(of_words + 1e-9)
+            letter_scale = 1 / np.sqrt(of_letters + 1e-9)
         else:
             logit = of_words * word_scale + of_letters * letter_scale
             logits[wide.labels[column - 1]] = logit + wide.bias[column - 1]

@@ -47,7 +47,9 @@ class Passes:
 
     def _score(self, data: np.ndarray, bounds: np.ndarray, start: int, work: Workspace) -> None:
         features, tables, pipeline = self.features, self.tables, self.features.pipeline
-        scanned, words, rows = work.scanned, work.words, slice(start, start + len(bounds) - 1)
+        scanned = work.scanned
+        words = work.words
+        rows = slice(start, start + len(bounds) - 1)
         work.scan_texts(
             data, bounds, pipeline.own_tags, True, pipeline.tokeniser.characters, scanned
         )

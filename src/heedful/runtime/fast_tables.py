@@ -32,7 +32,9 @@ class Tables(NamedTuple):
 
 
 def tables_of(features: PieceFeatures, net: Network, weights: NgramWeights) -> Tables:
-    numbers, vocabulary, wide = features.category_numbers, features.vocabulary, _wide(weights)
+    numbers = features.category_numbers
+    vocabulary = features.vocabulary
+    wide = _wide(weights)
     kinds = [name if kind >= MENTION else "" for kind, name in enumerate(KINDS)]
     of_pieces = numbers(vocabulary.tag_names)[vocabulary.piece_tags].astype(np.uint16)
     lookups = Lookups(wide.table, of_pieces, numbers(kinds).astype(np.uint16))
@@ -49,10 +51,8 @@ def tabulate(
     def as_integers(rows: np.ndarray) -> np.ndarray:
         return np.rint(rows / step).astype(np.int16)
 
-    hidden, window = (
-        weights["trunk.hidden.weight"].T,
-        weights["trunk.window.weight"].T / np.tile(step, 3),
-    )
+    hidden = weights["trunk.hidden.weight"].T
+    window = weights["trunk.window.weight"].T / np.tile(step, 3)
     # Fetching these rows is most of the work, so each is 8-bit integers and a scale.
     roles = aligned_zeros((len(vocabulary) + 1, 3 * channels), np.int8)  # the last is past an edge
     role_scales = np.zeros(len(roles), np.int16)

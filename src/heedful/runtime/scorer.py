@@ -57,11 +57,9 @@ class Scorer:
         self, bundle: Bundle, threads: int | None = None, long_texts: str | None = None
     ) -> None:
         self.bundle, self.manifest = bundle, Manifest.from_json(bundle.manifest)
-        self.heads, self.rules, self.columns = (
-            self.manifest.heads,
-            self.manifest.rules,
-            self.manifest.columns,
-        )
+        self.heads = self.manifest.heads
+        self.rules = self.manifest.rules
+        self.columns = self.manifest.columns
         self.slices, self.settings = head_slices(self.heads), self.manifest.settings
         if long_texts not in (None, "mean", "worst"):
             raise HeedfulError(f"long_texts is {long_texts!r}. Choose 'mean' or 'worst'.")

@@ -157,7 +157,8 @@ def prefetch(typing: Any, row: Any, offset: Any) -> Built:
     """Starts to fetch the line so many bytes into the row, so that it is near when it is needed."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        (start,), number = _starts(context, builder, signature, arguments), ir.IntType(32)
+        (start,) = _starts(context, builder, signature, arguments)
+        number = ir.IntType(32)
         address = builder.gep(builder.bitcast(start, cgutils.voidptr_t), [arguments[1]])
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")

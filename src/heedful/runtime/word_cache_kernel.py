@@ -87,7 +87,8 @@ def _fill_entry(
     cache.keys[entry, WRITTEN_KEY], cache.keys[entry, PLAIN_KEY] = key, plain_key
     cache.keys[entry, LEXICON_KEY] = key_of(work.plain, 1, length) if hashtag else plain_key
 
-    width, grams = ngrams.shape[1], character_buckets(work.plain, 0, length, cache.buckets)
+    width = ngrams.shape[1]
+    grams = character_buckets(work.plain, 0, length, cache.buckets)
     for gram in range(grams):  # they arrive while the pieces are being found
         prefetch(ngrams[cache.buckets[gram]], 0)
     prefetch(ngrams[word_bucket(plain_key)], 0)
@@ -124,10 +125,8 @@ def read_words(
         entry = _first_way(cache, key)
         entry += cache.keys[entry + 1, WRITTEN_KEY] == key
         if cache.keys[entry, WRITTEN_KEY] != key:
-            first, last = (
-                np.int64(tokens[token, FIRST_LETTER]),
-                np.int64(tokens[token, LAST_LETTER]),
-            )
+            first = np.int64(tokens[token, FIRST_LETTER])
+            last = np.int64(tokens[token, LAST_LETTER])
             entry = _fill_entry(cache, key, letters, first, last, book, work, lookups)
         for column in range(0, cache.keys.shape[1], LINE_BYTES // 8):
             copy_line(words.entries[token, column:], cache.keys[entry, column:])

@@ -44,10 +44,8 @@ class WordNetEngine:
     def read(self, one: Inputs) -> Reading:
         examples = self._features(one)
         windows, bounds = examples.windows, examples.windows.tokens.bounds
-        attention, found = (
-            np.zeros(bounds[-1]),
-            {name: 0.0 * np.zeros(1) for name in self._network.outputs},
-        )
+        attention = np.zeros(bounds[-1])
+        found = {name: 0.0 * np.zeros(1) for name in self._network.outputs}
         for chosen, outputs in self._run(examples):
             for window, weights in zip(chosen, outputs.pop("attention", ()), strict=False):
                 attention[bounds[window] : bounds[window + 1]] = weights[

@@ -59,10 +59,8 @@ def google_routes(service: Service) -> APIRouter:
     @router.post("/batch")
     async def batch(request: Request) -> Response:
         parts = _parts(request.headers.get("content-type", ""), await request.body())
-        outer_key, boundary = (
-            key_in(request.url.query, request.headers),
-            f"batch_{secrets.token_hex(12)}",
-        )
+        outer_key = key_in(request.url.query, request.headers)
+        boundary = f"batch_{secrets.token_hex(12)}"
         replies = []
         for part in parts:
             answer = await _answer(service, part, outer_key, address_of(request.scope))

@@ -157,10 +157,8 @@ async def suggest_score(service: Service, body: bytes) -> dict[str, Any]:
         raise Refusal(400, "Missing attribute_scores")
     for name, given in request.attribute_scores.items():
         attribute, value = _attribute(service, name), given.summary_score.value
-        head, positive = (
-            attribute.scorer.heads[attribute.head],
-            attribute.scorer.positive(attribute.head),
-        )
+        head = attribute.scorer.heads[attribute.head]
+        positive = attribute.scorer.positive(attribute.head)
         soft = head.labels == (0, 1) and positive == 1 and 0 < value < 1
         labels[head.name] = (
             value if soft else head.labels[positive if value >= 0.5 else 1 - positive]

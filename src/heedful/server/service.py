@@ -43,12 +43,10 @@ class Service:
         feedback: FeedbackStore | None = None,
         public_url: str | None = None,
     ) -> None:
-        self.models, self.access, self.feedback, self.public_url = (
-            models,
-            access,
-            feedback,
-            public_url,
-        )
+        self.models = models
+        self.access = access
+        self.feedback = feedback
+        self.public_url = public_url
         self.metrics, self.attributes = Metrics(), dict[str, Attribute]()
         for scorer in models.values():  # of heads with one name, the first model's serves
             for index, (head, rule) in enumerate(zip(scorer.heads, scorer.rules, strict=True)):

@@ -52,7 +52,9 @@ def _packed(text: str) -> int:
     return int.from_bytes(text.encode(), "little")
 
 
-_LETTER_GAPS, _NUMBER_GAPS, _STAND_INS = _set_of(" .-_"), _set_of(".,:"), _set_of("$@*")
+_LETTER_GAPS = _set_of(" .-_")
+_NUMBER_GAPS = _set_of(".,:")
+_STAND_INS = _set_of("$@*")
 _ONE_LETTER_WORDS = _set_of("aeioruy")
 _EYES, _NOSES, _MOUTHS = _set_of(":;="), _set_of("-'"), _set_of(")(][/\\|*dpo3")
 _AFTER_LINK = _set_of(".,;:!?)]}'\"")
@@ -107,7 +109,9 @@ def _clitic_end(folded: np.ndarray, at: int) -> int:
 @helper
 def _bridge(folded: np.ndarray, begin: int, at: int) -> int:
     """Where a word that has met a symbol goes on: past it, or at or before it if it ends."""
-    point, before, after = _point(folded, at), _class(folded, at - 1), _class(folded, at + 1)
+    point = _point(folded, at)
+    before = _class(folded, at - 1)
+    after = _class(folded, at + 1)
     if point == _APOSTROPHE:
         if _clitic_end(folded, at - 1) and _point(folded, at - 1) != _APOSTROPHE:
             return at + 2 if at - 1 == begin else at - 1

@@ -38,7 +38,8 @@ def word_scratch() -> WordScratch:
 
 def spell(book: Wordbook, words: Sequence[str]) -> Spellings:
     letters, bounds = spell_out(words)
-    plain, pieces = np.empty_like(letters), np.empty(MOST_PIECES * len(words), np.int32)
+    plain = np.empty_like(letters)
+    pieces = np.empty(MOST_PIECES * len(words), np.int32)
     plain_bounds, piece_bounds = np.zeros_like(bounds), np.zeros_like(bounds)
     spell_words(book, letters, bounds, word_scratch(), plain, plain_bounds, pieces, piece_bounds)
     return Spellings(words_from(plain, plain_bounds), pieces[: piece_bounds[-1]], piece_bounds)

@@ -100,7 +100,8 @@ def _mend(book: Wordbook, work: WordScratch, length: int) -> int:
                 copies, choices = 1 + choices % 2, choices // 2
             ways = np.int64(_READINGS[min(point, 127), 0])
             if ways:
-                point, choices = np.int64(_READINGS[point, 1 + choices % ways]), choices // ways
+                point = np.int64(_READINGS[point, 1 + choices % ways])
+                choices = choices // ways
             for _ in range(copies):
                 trial[written] = point
                 written += 1

@@ -50,7 +50,8 @@ class BuiltinTagger:
 
     def tag(self, tokens: Tokens, tagset: str) -> np.ndarray:
         features = tagging_features(tokens, self.usual_tags)
-        universal, penn = self._pairs[:, 0], len(self._names["universal"]) + self._pairs[:, 1]
+        universal = self._pairs[:, 0]
+        penn = len(self._names["universal"]) + self._pairs[:, 1]
         best = np.empty(len(features), np.int64)
         for start in range(0, len(features), _TOKENS_AT_ONCE):
             part = slice(start, start + _TOKENS_AT_ONCE)
@@ -117,7 +118,8 @@ class SpacyTagger:
     """Tags heedful's own tokens with a spaCy pipeline, which the model does not carry."""
 
     def __init__(self, pipeline: str, version: str | None) -> None:
-        self._name, self._pipeline = pipeline, load_spacy(pipeline, ["parser", "ner", "lemmatizer"])
+        self._name = pipeline
+        self._pipeline = load_spacy(pipeline, ["parser", "ner", "lemmatizer"])
         self._version, self._lock = self._pipeline.meta["version"], threading.Lock()
         if version not in (None, self._version):
             raise HeedfulError(

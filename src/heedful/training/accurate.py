@@ -75,7 +75,8 @@ class AccurateLearner(BlendLearner):
 
     def parts(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """Rows of like length go together, and a very long row gives a sample of its windows."""
-        lengths, bounds = np.diff(self.examples.bounds), self.examples.windows.row_bounds
+        lengths = np.diff(self.examples.bounds)
+        bounds = self.examples.windows.row_bounds
         drawn = {
             row: self._random.permutation(np.arange(bounds[row], bounds[row + 1]))[:_MOST_WINDOWS]
             for row in rows

@@ -58,7 +58,8 @@ class AdaptingLearner(Learner):
                 f"{settings.start_from} was trained without context or categories. Leave them out."
             )
         kept = {key: getattr(parent.settings, key) for key in _KEPT_SETTINGS}
-        self.settings, self.corpus = settings_from(settings.model_dump() | kept), corpus
+        self.settings = settings_from(settings.model_dump() | kept)
+        self.corpus = corpus
         self._engine, self.pipeline = parent.engine, parent.engine.pipeline
         replaced = {plain_name(head.name) for head in corpus.heads}
         self._others = [
@@ -74,17 +75,16 @@ class AdaptingLearner(Learner):
     def stages(self, progress: Progress) -> Iterator[None]:
         progress("adapting", 0)
         engine, inputs, wide = self._engine, self.corpus.inputs, self._engine.ngram_weights
-        columns, firsts = (
-            wide.columns(),
-            [own.start for own in self._parent.slices for _ in range(own.stop - own.start - 1)],
-        )
+        columns = wide.columns()
+        firsts = [own.start for own in self._parent.slices for _ in range(own.stop - own.start - 1)]
         logits = engine.logits(inputs)
         margins = (
             logits[:, :, columns] - logits[:, :, firsts]
         )  # each label against its head's first
         tokens = cut_windows(self.pipeline, inputs, uncut(self.settings), with_context=False).tokens
         counts = count_ngrams(tokens, context_numbers(engine.features.contexts, inputs))
-        mixed, ngrams = engine.mixed_channels(inputs), weigh(counts, wide.idf)[:, wide.buckets]
+        mixed = engine.mixed_channels(inputs)
+        ngrams = weigh(counts, wide.idf)[:, wide.buckets]
         spread = np.sqrt(mixed.var(axis=0).sum()) + 1e-6
 
         old = engine.weights["towers"][:, columns] - engine.weights["towers"][:, firsts]
@@ -149,10 +149,8 @@ class AdaptingLearner(Learner):
         }
         bundle.add_arrays(NETWORK_FILE, self._engine.weights | towers)
         kept = np.isin(old_wide.columns(), labels)
-        weights, bias = (
-            np.hstack([self._wide.weights, old_wide.weights[:, kept]]),
-            np.append(self._wide.bias, old_wide.bias[kept]),
-        )
+        weights = np.hstack([self._wide.weights, old_wide.weights[:, kept]])
+        bias = np.append(self._wide.bias, old_wide.bias[kept])
         replace(self._wide, weights=weights, bias=bias).save(bundle)
 
 
@@ -164,10 +162,8 @@ def _fit(
     strength: float,
 ) -> Sequence[np.ndarray]:
     """Weights for the old margins, weights for the features, and the bias."""
-    centre, scales = (
-        margins.mean(axis=0),
-        trust / (margins.std(axis=0) + 1e-3) / np.sqrt(strength * len(trust)),
-    )
+    centre = margins.mean(axis=0)
+    scales = trust / (margins.std(axis=0) + 1e-3) / np.sqrt(strength * len(trust))
     joined = sparse.hstack(
         [sparse.csr_matrix((margins - centre) * scales), sparse.csr_matrix(features)],
         "csr",

@@ -20,7 +20,8 @@ def fit_rule(
 ) -> Rule:
     """`logits` is [rows, members, this head's labels]."""
     labelled = targets.any(axis=1)
-    logits, targets = logits[labelled].astype(np.float64), targets[labelled].astype(np.float64)
+    logits = logits[labelled].astype(np.float64)
+    targets = targets[labelled].astype(np.float64)
     scales, bias = np.array(usual), np.zeros(len(head.labels))
     if settings.calibrate and len(targets):
         scales, bias = _platt(logits, targets, scales)
@@ -43,7 +44,8 @@ def _platt(
     def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
         scales, bias = values[:members], values[members:]
         logs = log_softmax(scales @ logits + bias, axis=1)
-        slopes, aside = np.exp(logs) - targets, scales - direction * (scales @ direction)
+        slopes = np.exp(logs) - targets
+        aside = scales - direction * (scales @ direction)
         cost = _PULL * 10 * aside @ aside - (targets * logs).sum()
         to_scales = np.einsum("rml,rl->m", logits, slopes) + _PULL * 20 * aside
         return cost, np.concatenate([to_scales, slopes.sum(axis=0)])

@@ -30,12 +30,14 @@ def with_teaching(
     progress: Progress = quietly,
 ) -> Knowledge:
     """Adds the rows that the settings' teacher labels. They never choose or score anything."""
-    name, file = getattr(settings, "teacher", None), getattr(settings, "unlabelled", None)
+    name = getattr(settings, "teacher", None)
+    file = getattr(settings, "unlabelled", None)
     if name is None and file is None:
         return knowledge
     if name is None or file is None:
         raise HeedfulError("--teacher labels the texts of --unlabelled. Give both.")
-    teacher, inputs = Scorer(open_model(name)), _read_unlabelled(Path(file), columns)
+    teacher = Scorer(open_model(name))
+    inputs = _read_unlabelled(Path(file), columns)
     sources = [_columns_for(head, teacher) for head in heads]
     probabilities = _ask(teacher, inputs, progress)
     if not any(sources):

@@ -42,7 +42,8 @@ class FastLearner(BlendLearner):
     @torch.no_grad()
     def _standardise(self) -> None:
         """Centres and scales the pooled channels, so that one learning rate suits any data."""
-        trunk, lengths = self.net.to(self.device).trunk.eval(), self.examples.windows.tokens.lengths
+        trunk = self.net.to(self.device).trunk.eval()
+        lengths = self.examples.windows.tokens.lengths
         sample = self._random.permutation(len(lengths))[:1000]
         batches = (
             self.tensors(self.examples.batch(sample[chosen]))

@@ -138,7 +138,8 @@ def _train_until_no_gain(
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """The logits of the dev rows and of the watched ones at each stage. Keeps the best stage."""
     on_dev, on_watched = [], []
-    dev_logits, watched_logits = learner.scorer(dev.inputs), watched and learner.scorer(watched)
+    dev_logits = learner.scorer(dev.inputs)
+    watched_logits = watched and learner.scorer(watched)
     for stage, _ in enumerate(learner.stages(progress)):
         on_dev.append(dev_logits())
         if watched_logits:
@@ -155,7 +156,9 @@ def _best_stage(learner: Learner, by_stage: Sequence[np.ndarray], dev: Corpus) -
     """The highest macro-F1, and of equals, the lowest loss."""
 
     def merit(stage: int) -> tuple[float, float]:
-        logits, f1, likelihood = np.array(learner.usual_scales) @ by_stage[stage], 0.0, 0.0
+        logits = np.array(learner.usual_scales) @ by_stage[stage]
+        f1 = 0.0
+        likelihood = 0.0
         for head, own in zip(dev.heads, head_slices(dev.heads), strict=True):
             truth = hard_labels(dev.targets[:, own])
             f1 += score(head, truth=truth, predicted=logits[:, own].argmax(axis=1)).macro_f1

@@ -147,10 +147,8 @@ def _at_chance(scores: Scores) -> bool:
     """Whether accuracy is within two standard errors of guessing at the same rates."""
     confusion = np.array(scores.confusion)
     expected = confusion.sum(axis=0) @ confusion.sum(axis=1) / max(scores.n, 1) ** 2
-    truth, called = (
-        confusion.sum(axis=1) / max(scores.n, 1),
-        confusion.sum(axis=0) / max(scores.n, 1),
-    )
+    truth = confusion.sum(axis=1) / max(scores.n, 1)
+    called = confusion.sum(axis=0) / max(scores.n, 1)
     variance = expected + expected**2 - (truth * called * (truth + called)).sum()
     return bool(
         called.max() < 1

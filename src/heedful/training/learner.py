@@ -75,10 +75,8 @@ class Learner:
 class _WithoutTrueTags(TextPipeline):
     def __init__(self, settings: Settings, knowledge: Knowledge, *, own_tags: bool) -> None:
         super().__init__(settings, knowledge.lexicon, own_tags=own_tags)
-        self._shuffles, self._random = (
-            knowledge.tags == "shuffled",
-            np.random.default_rng(settings.seed),
-        )
+        self._shuffles = knowledge.tags == "shuffled"
+        self._random = np.random.default_rng(settings.seed)
 
     def annotate(self, *arguments: Any) -> Annotated:
         true = super().annotate(*arguments)

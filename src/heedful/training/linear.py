@@ -33,10 +33,8 @@ class _LinearLearner(Learner):
 
     def scorer(self, inputs: Inputs) -> Callable[[], np.ndarray]:
         windows = cut_windows(self.pipeline, inputs, self.settings)
-        scores, joining = (
-            self._window_scorer(windows.tokens),
-            (self.corpus.heads, self.settings.long_texts),
-        )
+        scores = self._window_scorer(windows.tokens)
+        joining = (self.corpus.heads, self.settings.long_texts)
         return lambda: join_windows(scores().astype(np.float32), windows.row_bounds, *joining)[
             :, None
         ]

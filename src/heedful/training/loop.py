@@ -37,7 +37,8 @@ class NetLearner(Learner):
 
     def __init__(self, settings: NetSettings, corpus: Corpus, knowledge: Knowledge) -> None:
         super().__init__(settings, corpus, knowledge)
-        self.device, self._random = _device(settings.device), np.random.default_rng(settings.seed)
+        self.device = _device(settings.device)
+        self._random = np.random.default_rng(settings.seed)
         most = max(int(getattr(settings, "aux_ratio", 1) * len(corpus)), 1)
         aux = [
             task.take(np.sort(self._random.permutation(len(task))[:most])) for task in knowledge.aux
@@ -103,7 +104,8 @@ class NetLearner(Learner):
         return torch.optim.Adam(groups, rate, eps=1e-7, fused=True)
 
     def _batches(self) -> list[np.ndarray]:
-        order, size = self._random.permutation(len(self._tasks)), self.settings.batch_size
+        order = self._random.permutation(len(self._tasks))
+        size = self.settings.batch_size
         if self.settings.bucketing:
             windows = self.examples.windows
             lengths = np.diff(windows.tokens.bounds[windows.row_bounds])[order]
