@@ -168,6 +168,7 @@ class Architecture:
     family: Literal["majority", "ngram", "svm", "word_net", "fast", "accurate"]
     net: str | None = None  # the module under nets/
     fixed: Mapping[str, Any] = field(default_factory=dict)  # what the name itself settles
+    threaded: bool = False  # whether its steps are large enough for training to gain by threads
 
 
 def _pac(source: str, weighs: str) -> Architecture:
@@ -176,12 +177,12 @@ def _pac(source: str, weighs: str) -> Architecture:
 
 MODELS = {
     "fast": Architecture(FastSettings, "fast"),
-    "accurate": Architecture(AccurateSettings, "accurate"),
+    "accurate": Architecture(AccurateSettings, "accurate", threaded=True),
     "pac-tfidf-word": _pac("tfidf", "word"),
     "pac-tfidf-hidden": _pac("tfidf", "hidden"),
     "pac-bilstm-word": _pac("bilstm", "word"),
     "pac-bilstm-hidden": _pac("bilstm", "hidden"),
-    "sks": Architecture(SksSettings, "word_net", "sks"),
+    "sks": Architecture(SksSettings, "word_net", "sks", threaded=True),
     "svm": Architecture(SvmSettings, "svm"),
     "svm-bigram": Architecture(SvmSettings, "svm", fixed={"tfidf_bigrams": True}),
     "average": Architecture(SummarySettings, "word_net", "summary"),

@@ -128,10 +128,9 @@ def shifts(rows: Rows, other: Rows) -> Iterator[Finding]:
             }
     top = cues[0]
     title = (
-        "Cues change their meaning between the files: "
-        f"{listing((cue['cue'] for cue in cues), 5)}. Rows with {top['cue']!r} are "
-        f"{top['share']:.0%} {top['label']} in the first and {top['other_share']:.0%} in the "
-        "second."
+        f"Cues change their meaning between the files: {listing((cue['cue'] for cue in cues), 5)}. "
+        f"Rows with {top['cue']!r} are {top['share']:.0%} {top['label']} in the first and "
+        f"{top['other_share']:.0%} in the second."
     )
     remedy = (
         "The files were sampled or labelled differently, so scores on one mislead about the "

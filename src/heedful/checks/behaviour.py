@@ -52,8 +52,7 @@ def hatecheck(scorer: Scorer, head: int) -> list[Section]:
     )
     summary = (
         f"Accuracy {_shown(share_of(right))}: hateful cases {_shown(share_of(right[hateful]))}, "
-        "the "
-        f"others {_shown(share_of(right[~hateful]))}, and their mean {_shown(balanced)}."
+        f"the others {_shown(share_of(right[~hateful]))}, and their mean {_shown(balanced)}."
     )
     functions, targets = (
         by_group(
@@ -137,9 +136,8 @@ def _bias(
             )
     summary = (
         f"AUC {_shown(bootstrap(auc_by_weights(truth=truth, scores=scores), len(truth)), 1, 3)} "
-        "over all "
-        "rows. A low BPSN means that harmless rows with the term score too high; a low BNSP, that "
-        "harmful ones score too low."
+        "over all rows. A low BPSN means that harmless rows with the term score too high; a low "
+        "BNSP, that harmful ones score too low."
     )
     rows.sort(key=lambda row: min((value for value in row[2:] if value is not None), default=1))
     return Section(

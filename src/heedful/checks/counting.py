@@ -13,6 +13,7 @@ from heedful.data.header import is_number
 from heedful.data.table import Table
 from heedful.errors import HeedfulError, counted, listing, warn
 from heedful.evaluation.intervals import wilson
+from heedful.evaluation.metrics import members_of
 from heedful.evaluation.prevalence import FEWEST_CODED, Tally, corrected_shares, gaps_between
 from heedful.records import GroupGap, GroupPrevalence, Prevalence
 from heedful.runtime.scorer import Doubts, Scorer
@@ -42,7 +43,7 @@ def estimate_prevalence(
         predicted = scorer.choices(probabilities, head)
         whole.add(probabilities[:, own], predicted)
         unmet.difference_update(inputs.texts)
-        for group, rows in _members(groups or ()).items():
+        for group, rows in members_of(groups or ()).items():
             tallies[group].add(probabilities[rows, own], predicted[rows])
         if len(tallies) > _MOST_GROUPS:
             raise HeedfulError(
@@ -69,7 +70,7 @@ def estimate_prevalence(
             dict(zip(labels, (tally.sums[2] / tally.n).tolist(), strict=True)),
         )
 
-    coded = _members(sample_groups or ())
+    coded = members_of(sample_groups or ())
     if strays := sorted(coded.keys() - tallies.keys()):
         raise HeedfulError(
             f"The sample has groups that the file lacks: {listing(strays)}. Spell them alike."
@@ -100,13 +101,6 @@ def estimate_prevalence(
         by_group,
         _gaps(by_group),
     )
-
-
-def _members(groups: Sequence[str]) -> dict[str, list[int]]:
-    members = defaultdict(list)
-    for row, group in enumerate(groups):
-        members[group].append(row)
-    return members
 
 
 def _warn_if_unlike(whole: Tally, scores: np.ndarray, coded: int) -> None:

@@ -34,8 +34,7 @@ class Goal:
         ):
             raise HeedfulError(
                 "Give one aim: --precision, --recall, --budget or --match, with or without "
-                "--review; "
-                "or --precision and --recall together; or --review alone."
+                "--review; or --precision and --recall together; or --review alone."
             )
 
 

@@ -1,5 +1,6 @@
 from dataclasses import asdict
 from enum import StrEnum
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from heedful.data.corpus import Corpus
     from heedful.runtime.scorer import Scorer
 
-_HIGHLIGHTED_MISTAKES, _HIGHLIGHTED_CHARACTERS, _PRINTED_MISTAKES = 8, 2000, 5
+_HIGHLIGHTED_MISTAKES, _PRINTED_MISTAKES = 8, 5
 
 
 class Check(StrEnum):
@@ -123,14 +124,12 @@ def _run(check: Check, scorer: "Scorer", head: int, corpus: "Corpus | None") -> 
 
 
 def _explained(scorer: "Scorer", corpus: "Corpus", evaluation: Evaluation) -> list[Explanation]:
-    from itertools import takewhile
+    from heedful.explain.contributions import explain, is_quick_to_explain
 
-    from heedful.explain.contributions import explain
-
+    inputs, mistakes = corpus.inputs, evaluation.mistakes[:_HIGHLIGHTED_MISTAKES]
+    rows = inputs.source_rows().searchsorted([mistake.row - 1 for mistake in mistakes])
     short = takewhile(
-        lambda m: len(m.text) < _HIGHLIGHTED_CHARACTERS, evaluation.mistakes[:_HIGHLIGHTED_MISTAKES]
+        lambda one: not one.texts[0].strip() or is_quick_to_explain(scorer, one),
+        (inputs.take([row]) for row in rows),
     )
-    rows = [int(corpus.inputs.source_rows().searchsorted(mistake.row - 1)) for mistake in short]
-    return [
-        explain(scorer, corpus.inputs.take([row]), evaluation.scores.head, None) for row in rows
-    ]
+    return [explain(scorer, one, evaluation.scores.head, None) for one in short]

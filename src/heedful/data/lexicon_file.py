@@ -13,9 +13,8 @@ from heedful.errors import HeedfulError, listing
 
 _TERM_NAMES = ("term", "terms", "word", "words", "lemma", "phrase", "text", "token", "entry")
 _CATEGORY_NAMES = ("category", "categories", "category_1", "class", "type", "label", "group", "tag")
-_COMMENT = re.compile(
-    r"^\s*(#(?![^\W\d_]\w*\s*($|[\t,;]))|//).*|(?<!\s)\s+#\s.*"
-)  # but #hashtag is a term
+# A #hashtag is a term, and not a comment.
+_COMMENT = re.compile(r"^\s*(#(?![^\W\d_]\w*\s*($|[\t,;]))|//).*|(?<!\s)\s+#\s.*")
 _TITLE_ROWS = 5
 _TABLES = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl")
 

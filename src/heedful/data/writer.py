@@ -171,9 +171,9 @@ def _write_workbook(frames: Iterable[pl.DataFrame], stream: IO[bytes]) -> None:
                         isinstance(value, str) and len(value) > _SHEET_CELL_CHARACTERS
                     ):
                         raise HeedfulError(
-                            f"Row {number:,} does not fit a workbook, which holds "
-                            f"{_SHEET_ROWS:,} rows and "
-                            f"{_SHEET_CELL_CHARACTERS:,} characters a cell. Write CSV or Parquet."
+                            f"Row {number:,} does not fit a workbook, which holds {_SHEET_ROWS:,} "
+                            f"rows and {_SHEET_CELL_CHARACTERS:,} characters a cell. Write CSV or "
+                            "Parquet."
                         )
                     write = sheet.write_string if isinstance(value, str) else sheet.write
                     write(number, column, value)

@@ -1,6 +1,5 @@
 """All that labelled rows say of one head: scores, intervals, curves, mistakes and groups."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,6 +10,7 @@ from heedful.evaluation.intervals import from_draws, share_of, wilson
 from heedful.evaluation.metrics import (
     confusion_of,
     hard_labels,
+    members_of,
     overall_metrics,
     score,
     score_majority,
@@ -26,7 +26,8 @@ from heedful.records import (
     Scores,
 )
 
-_BINS, _CURVE_POINTS, _MISTAKES, _MOST_CURVES, _MOST_RESAMPLED_LABELS = 15, 200, 20, 6, 100
+_BINS, _CURVE_POINTS, _MISTAKES, _MOST_CURVES = 15, 200, 20, 6
+_CELLS_AT_ONCE = 1_000_000
 
 
 def evaluate_heads(
@@ -108,9 +109,7 @@ def _intervals(head: Head, truth: np.ndarray, predicted: np.ndarray) -> dict[str
     plain = overall_metrics(
         confusion_of(truth=truth, predicted=predicted, classes=classes), head.positive
     )
-    step = max(
-        _MOST_RESAMPLED_LABELS**2 * 100 // classes**2, 1
-    )  # a draw's matrix is classes squared
+    step = max(_CELLS_AT_ONCE // classes**2, 1)  # a draw's matrix is classes squared
     parts = [
         overall_metrics(
             weighted_confusions(
@@ -132,8 +131,8 @@ def _verdict(scores: Scores, floor: Scores, macro_f1: Estimate) -> str:
     standing = "above" if macro_f1.low > floor.macro_f1 else "not shown to be above"
     verdict = (
         f"Macro-F1 is {100 * macro_f1.estimate:.1f} ({100 * macro_f1.low:.1f} to "
-        f"{100 * macro_f1.high:.1f}) on "
-        f"{scores.n:,} rows, {standing} the majority class's {100 * floor.macro_f1:.1f}."
+        f"{100 * macro_f1.high:.1f}) on {scores.n:,} rows, {standing} the majority class's "
+        f"{100 * floor.macro_f1:.1f}."
     )
     if scores.positive is not None:
         index = list(scores.per_class).index(scores.positive)
@@ -179,11 +178,8 @@ def calibration_of(head: Head, *, targets: np.ndarray, probabilities: np.ndarray
 def by_group(
     head: Head, groups: Sequence[str], *, truth: np.ndarray, predicted: np.ndarray
 ) -> list[GroupScores]:
-    members = defaultdict(list)
-    for row, group in enumerate(groups):
-        members[group].append(row)
     results = []
-    for group, rows in sorted(members.items()):
+    for group, rows in sorted(members_of(groups).items()):
         own, called = truth[rows], predicted[rows]
         flagged, binary = called == head.positive, head.positive is not None
         results.append(

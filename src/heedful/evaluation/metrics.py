@@ -1,5 +1,7 @@
 """Scores from truth and prediction. Both are always passed by name, so they cannot be swapped."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from heedful.records import ClassScores, Head, Scores
@@ -71,3 +73,11 @@ def score_majority(head: Head, *, truth: np.ndarray) -> Scores:
     """What always giving these rows' commonest label scores."""
     commonest = np.bincount(truth[truth >= 0], minlength=1).argmax()
     return score(head, truth=truth, predicted=np.full(len(truth), commonest))
+
+
+def members_of(groups: Sequence[str]) -> dict[str, list[int]]:
+    """The rows of each group."""
+    members: dict[str, list[int]] = {}
+    for row, group in enumerate(groups):
+        members.setdefault(group, []).append(row)
+    return members

@@ -60,8 +60,7 @@ def read_predictions(path: Path, design: Design) -> list[np.ndarray]:
         if (by_row[split.test] < 0).any():
             raise HeedfulError(
                 f"{path} has no prediction for row {split.test[by_row[split.test].argmin()] + 1} "
-                "in "
-                f"repeat {split.repeat + 1}, fold {split.fold + 1}. Every test row needs one."
+                f"in repeat {split.repeat + 1}, fold {split.fold + 1}. Every test row needs one."
             )
         found.append(by_row[split.test])
     return found

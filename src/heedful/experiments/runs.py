@@ -1,6 +1,5 @@
 """One system on one split. A run is never given the labels of its test rows."""
 
-import threading
 import time
 import warnings
 from collections.abc import Mapping, Sequence
@@ -19,8 +18,6 @@ from heedful.experiments.systems import Estimator, Trained, controlled
 from heedful.runtime.decision import Calibrator
 from heedful.training.fit import fit
 from heedful.training.learner import on_one_thread
-
-_ONE_AT_A_TIME = threading.Lock()  # PyTorch has one random generator for all of a process's threads
 
 
 @dataclass(frozen=True)
@@ -42,7 +39,7 @@ class Outcome:
 
 
 def run_job(system: Trained | Estimator, job: Job) -> Outcome:
-    with _ONE_AT_A_TIME, warnings.catch_warnings(action="ignore", category=HeedfulWarning):
+    with warnings.catch_warnings(action="ignore", category=HeedfulWarning):
         start = time.perf_counter()
         if isinstance(system, Estimator):
             outcome = _run_estimator(system, job)

@@ -99,6 +99,10 @@ def _without(one: Inputs, tokens: Tokens, removals: Sequence[Iterable[int]]) -> 
     return Inputs(texts, contexts, None if one.categories is None else categories)
 
 
+def is_quick_to_explain(scorer: Scorer, one: Inputs) -> bool:
+    return 0 < len(scorer.engine.pipeline.tokenise(one.texts).word_ids) <= _SAMPLED_TOKENS
+
+
 def explain_sample(
     scorer: Scorer, inputs: Inputs, head: int, rows: int = 200
 ) -> Iterator[tuple[Inputs, Explanation]]:
@@ -106,7 +110,7 @@ def explain_sample(
     inputs, done = scorer.suited(inputs), 0
     for row in np.random.default_rng(0).permutation(len(inputs)):
         one = inputs.take([row])
-        if 0 < len(scorer.engine.pipeline.tokenise(one.texts).word_ids) <= _SAMPLED_TOKENS:
+        if is_quick_to_explain(scorer, one):
             yield one, explain(scorer, one, scorer.heads[head].name, None)
             if (done := done + 1) == rows:
                 return

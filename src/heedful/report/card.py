@@ -30,9 +30,8 @@ def with_card(bundle: Bundle) -> Bundle:
         ),
         "## Scores",
         f"In per cent, on {training['scored_on']}. These rows also chose the calibration and "
-        "thresholds, "
-        "so the scores are somewhat optimistic. Run `heedful evaluate` on rows that the model "
-        "has never seen.",
+        "thresholds, so the scores are somewhat optimistic. Run `heedful evaluate` on rows that "
+        "the model has never seen.",
         table(["Head", "Model", "Macro-F1", "Accuracy"], _scores(training)),
         *(
             f"The threshold of {plain(head)} was later chosen on {rows:,} other rows; the scores "

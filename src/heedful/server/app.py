@@ -87,8 +87,6 @@ def run_server(service: Service, host: str, port: int, announce: Callable[[str],
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
     announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
-    with (
-        listener,
-        warnings.catch_warnings(action="ignore", category=HeedfulWarning),
-    ):  # replies carry them
+    # Replies carry their own warnings.
+    with listener, warnings.catch_warnings(action="ignore", category=HeedfulWarning):
         uvicorn.Server(config).run([listener])

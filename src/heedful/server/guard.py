@@ -40,9 +40,8 @@ class Guard:
             self._admit(scope)
             await self._app(scope, await _whole_body(receive), noting_status)
         except Exception as error:
-            if not isinstance(
-                error, Refusal
-            ):  # its message could quote a text, so only its place is logged
+            if not isinstance(error, Refusal):
+                # Its message could quote a text, so only its place is logged.
                 _log.error(
                     "%s\n%s",
                     type(error).__name__,

@@ -90,9 +90,9 @@ def own_routes(service: Service) -> APIRouter:
                     "probabilities": by_label,
                     "review": review,
                 }
-            warnings = ["This text is plainly not in the model's language."] * strange + [
-                "This text is blank."
-            ] * (not text.strip())
+            warnings = ["This text is plainly not in the model's language."] if strange else []
+            if not text.strip():
+                warnings.append("This text is blank.")
             results.append({"heads": heads, "warnings": warnings})
         return json_response({"model": name, "results": results})
 

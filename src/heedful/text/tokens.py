@@ -1,6 +1,6 @@
 """The tokens of many texts, in flat arrays."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -35,18 +35,6 @@ class Tokens:
         return [
             self.words[word] for word in self.word_ids[self.bounds[text] : self.bounds[text + 1]]
         ]
-
-    def rearranged(self, positions: np.ndarray, lengths: np.ndarray) -> "Tokens":
-        """The tokens at these positions, as texts of these lengths."""
-        return replace(
-            self,
-            bounds=bounds_of(lengths),
-            word_ids=self.word_ids[positions],
-            starts=self.starts[positions],
-            ends=self.ends[positions],
-            kinds=self.kinds[positions],
-            cases=self.cases[positions],
-        )
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:

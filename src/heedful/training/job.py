@@ -1,11 +1,12 @@
 """The whole of `train`: fit, compare with the baselines, export, and check the export."""
 
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
 from heedful.bundle import Bundle
-from heedful.config import Settings, settings_from
+from heedful.config import MODELS, Settings, settings_from
 from heedful.data.columns import Columns
 from heedful.data.corpus import Corpus, head_slices
 from heedful.errors import counted, warn
@@ -19,7 +20,7 @@ from heedful.runtime.scorer import Scorer
 from heedful.training.distilling import with_teaching
 from heedful.training.fit import FOLDS, Fitted, fit, split_off_dev, uses_folds
 from heedful.training.knowledge import Knowledge
-from heedful.training.learner import Progress, quietly
+from heedful.training.learner import Progress, on_one_thread, quietly
 
 _CHECKED_ROWS = 2000
 
@@ -55,7 +56,9 @@ def train(
             update={"min_dev_rows": min(settings.min_dev_rows, len(dev))}
         )
     knowledge = with_teaching(knowledge, settings, corpus.heads, columns, progress)
-    fitted = fit(corpus, settings, knowledge, dev, progress=progress)
+    # On a busy machine, threads that wait for one another make small steps many times slower.
+    with nullcontext() if MODELS[settings.model].threaded else on_one_thread(settings):
+        fitted = fit(corpus, settings, knowledge, dev, progress=progress)
     _warn_of_cuts(fitted, corpus)
 
     truths = [hard_labels(fitted.held_out.targets[:, own]) for own in head_slices(corpus.heads)]

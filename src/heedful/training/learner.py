@@ -1,5 +1,6 @@
 """What every kind of model does while it learns."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -19,6 +20,7 @@ from heedful.text.pipeline import Annotated, TextPipeline
 from heedful.training.knowledge import Knowledge
 
 Progress = Callable[[str, float], None]  # what is being done, and how much of it is
+_ONE_AT_A_TIME = threading.Lock()
 _LEARNERS = {
     "majority": ("linear", "MajorityLearner"),
     "ngram": ("linear", "NgramLearner"),
@@ -89,8 +91,11 @@ class _WithoutTrueTags(TextPipeline):
 
 @contextmanager
 def on_one_thread(settings: Settings) -> Iterator[None]:
-    """Sums then add up in one order, so a run gives the same result on any worker."""
-    with ExitStack() as stack:
+    """Sums then add up in one order, so a run gives the same result on any worker.
+
+    Such runs take turns, since PyTorch has one random generator for all of a process's threads.
+    """
+    with _ONE_AT_A_TIME, ExitStack() as stack:
         if isinstance(settings, NetSettings) and not getattr(settings, "start_from", None):
             with needs_extra("train", f"Training {settings.model}"):
                 import torch
