@@ -85,7 +85,8 @@ def test_the_export_is_fused_and_agrees(roberta, quantise):
     scorer = fitted.model_._scorer
     graph = onnx.load_from_string(scorer.bundle.files["network.onnx"]).graph
     steps = [node.op_type for node in graph.node]
-    assert steps.count("MultiHeadAttention" if quantise else "Attention") == 2
+    assert steps.count("MultiHeadAttention") == 2
+    assert "Transpose" not in steps
     assert steps.count("DynamicQuantizeMatMul") == 8 * quantise
     assert scorer.manifest.training["export_gap"] < (0.02 if quantise else 1e-5)
     assert fitted.score(*easy_rows(60, seed=1)) > 0.9

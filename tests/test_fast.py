@@ -42,6 +42,14 @@ def trained_pair(long_texts, with_context=False):
         if not name.startswith(("trunk.hidden", "trunk.window")):
             weight.data += 0.05 * torch.randn_like(weight)
     learner.export(bundle := Bundle())
+    step = torch.from_numpy(np.tile(bundle.arrays("network.safetensors")["reach"], 3)) / 32_000
+
+    def as_tabulated(layer, inputs, rows):
+        """With the runtime's rounding, so that all else can be held to a close match."""
+        scales = (rows / step).abs().amax(1, keepdim=True) // 127 + 1
+        return (rows / step / scales).round() * scales * step
+
+    learner.net.trunk.window.register_forward_hook(as_tabulated)
     columns = Columns("text", context="context" if with_context else None)
     rules = tuple(Rule.plain(head, 2) for head in corpus.heads)
     bundle.manifest = Manifest(settings, columns, corpus.heads, rules, {}).to_json()
@@ -55,9 +63,7 @@ def pair():
 
 def assert_agree(learner, engine, inputs):
     compiled, trained = engine.logits(inputs), learner.scorer(inputs)()
-    np.testing.assert_allclose(
-        compiled[:, 0], trained[:, 0], atol=0.06, rtol=0.01
-    )  # 8-bit integers
+    np.testing.assert_allclose(compiled[:, 0], trained[:, 0], atol=0.02, rtol=0.003)
     np.testing.assert_allclose(compiled[:, 1], trained[:, 1], atol=1e-4)
 
 

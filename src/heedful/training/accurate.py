@@ -13,6 +13,7 @@ from heedful.features.subword_batches import SubwordExamples, SubwordFeatures
 from heedful.features.windows import cut_windows
 from heedful.nets import accurate
 from heedful.nets.encoder import Encoder
+from heedful.nets.fused_attention import fused_attention
 from heedful.runtime.accurate import CONTEXTS_FILE
 from heedful.runtime.session import NETWORK_FILE
 from heedful.text.keys import bounds_of
@@ -99,9 +100,9 @@ class AccurateLearner(BlendLearner):
         samples = [self.examples.batch(windows[at : at + 1]) for at in range(len(windows))]
         longest = max(samples, key=lambda sample: sample["subwords"].size)
         encoder = self.net.encoder
-        network = fused(
-            to_onnx(self.net, accurate.Batch, longest, {}), encoder.attention_heads, encoder.width
-        )
+        with fused_attention(encoder.model):
+            traced = to_onnx(self.net, accurate.Batch, longest, {})
+        network = fused(traced, encoder.attention_heads, encoder.width)
         self.net.to(self.device)
         if self.settings.quantise:
             network = quantised(network, samples, encoder.width)

@@ -1,7 +1,7 @@
 """Makes an exported transformer quick: fuses its steps, and turns its weights into integers."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import onnx
@@ -16,15 +16,24 @@ _LARGEST_WEIGHT = 63  # seven bits, since AVX2 adds two products in 16 bits
 
 def fused(network: bytes, attention_heads: int, width: int) -> ModelProto:
     """A step that it does not recognise stays as it was, and is only slower."""
+    model = onnx.load_from_string(network)
+    _bypass_head_splits(model)
     disabled = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:
-        optimised = optimize_by_fusion(
-            onnx.load_from_string(network), "bert", attention_heads, width
-        )
+        return optimize_by_fusion(model, "bert", attention_heads, width).model
     finally:
         logging.disable(disabled)
-    return optimised.model
+
+
+def _bypass_head_splits(model: ModelProto) -> None:
+    """Q, K and V are split into heads, only to be joined again for the fused attention."""
+    makers = {name: node for node in model.graph.node for name in node.output}
+    for node in model.graph.node:
+        if node.op_type == "MultiHeadAttention":
+            for at in range(3):
+                while makers[node.input[at]].op_type in ("Reshape", "Transpose"):
+                    node.input[at] = makers[node.input[at]].input[0]
 
 
 def quantised(
@@ -32,51 +41,30 @@ def quantised(
 ) -> ModelProto:
     """Inputs take their scale from the whole call, so the runtime gives it one window at a time."""
     weights = {tensor.name: tensor for tensor in model.graph.initializer}
-    nodes = [part for node in model.graph.node for part in _with_projection_apart(node)]
-    products = [
-        node
-        for node in nodes
-        if node.op_type == "MatMul"
-        and node.input[1] in weights
-        and min(weights[node.input[1]].dims) >= width
-    ]
-    seen = _survey(model, sorted({node.input[0] for node in products}), samples)
+
+    def is_large_product(node: NodeProto) -> bool:
+        weight = weights.get(node.input[1]) if node.op_type == "MatMul" else None
+        return weight is not None and min(weight.dims) >= width
+
+    products: dict[str, list[NodeProto]] = {}  # by their input, so Q, K and V become one product
+    for node in filter(is_large_product, model.graph.node):
+        products.setdefault(node.input[0], []).append(node)
+    seen = _survey(model, list(products), samples)
     constants: dict[str, np.ndarray] = {}
     steps = []
-    for node in nodes:
-        if any(node is product for product in products):
-            weight = numpy_helper.to_array(weights[node.input[1]])
-            steps += _in_integers(node, weight, *seen[node.input[0]], constants)
-        else:
+    for node in model.graph.node:
+        if not is_large_product(node):
             steps.append(node)
+        elif alike := products.pop(node.input[0], None):
+            own = {own.output[0]: numpy_helper.to_array(weights[own.input[1]]) for own in alike}
+            steps += _in_integers(node.input[0], own, *seen[node.input[0]], constants)
     used = {name for step in steps for name in step.input}
     kept = [tensor for name, tensor in weights.items() if name in used]
-    added = [numpy_helper.from_array(array, name) for name, array in constants.items()]
-    graph = helper.make_graph(
-        steps, "accurate", model.graph.input, model.graph.output, kept + added
-    )
+    kept += [numpy_helper.from_array(array, name) for name, array in constants.items()]
+    graph = helper.make_graph(steps, "accurate", model.graph.input, model.graph.output, kept)
     domains = {entry.domain: entry.version for entry in model.opset_import} | {_RUNTIME: 1}
     opsets = [helper.make_opsetid(*entry) for entry in domains.items()]
     return helper.make_model(graph, opset_imports=opsets, ir_version=model.ir_version)
-
-
-def _with_projection_apart(node: NodeProto) -> Iterator[NodeProto]:
-    """Fused attention holds the product that makes Q, K and V, which is to be changed too."""
-    if node.op_type != "Attention" or any(node.input[3:]):
-        yield node
-        return
-    (states, weight, bias), out = node.input[:3], node.output[0]
-    parts = [f"{out}/{part}" for part in "qkv"]
-    attributes = {
-        own.name: helper.get_attribute_value(own)
-        for own in node.attribute
-        if own.name in ("num_heads", "scale", "unidirectional")
-    }
-    yield helper.make_node("MatMul", [states, weight], [f"{out}/qkv"])
-    yield helper.make_node("Split", [f"{out}/qkv"], parts, axis=2)
-    yield helper.make_node(
-        "MultiHeadAttention", [*parts, bias], [out], domain=_RUNTIME, **attributes
-    )
 
 
 def _survey(
@@ -98,8 +86,8 @@ def _survey(
 
 
 def _in_integers(
-    product: NodeProto,
-    weight: np.ndarray,
+    source: str,
+    weights: Mapping[str, np.ndarray],  # by the name of their product
     peaks: np.ndarray,
     means: np.ndarray,
     constants: dict[str, np.ndarray],
@@ -107,17 +95,22 @@ def _in_integers(
     """A few channels are far larger than the rest, and would set everyone's step. Half of that
     range moves into the weights (Xiao et al., 2023), which halves the error."""
     sizes = np.sqrt(peaks + peaks.mean() / 10 + 1e-12)
-    smoothed = weight * sizes[:, None]
+    smoothed = np.hstack(list(weights.values())) * sizes[:, None]
     steps = np.abs(smoothed).max(axis=0) / _LARGEST_WEIGHT + 1e-20
     integers = np.rint(smoothed / steps)
     usual_error = (means / sizes) @ (smoothed - integers * steps)
 
-    out = product.output[0]
+    out = next(iter(weights))
     own = {"shrink": 1 / sizes, "steps": steps, "bias": usual_error}
     constants |= {f"{out}/{name}": array.astype(np.float32) for name, array in own.items()}
     constants[f"{out}/integers"] = integers.astype(np.int8)
     inputs = [f"{out}/smoothed", f"{out}/integers", f"{out}/steps", "", f"{out}/bias"]
-    return [
-        helper.make_node("Mul", [product.input[0], f"{out}/shrink"], inputs[:1]),
-        helper.make_node("DynamicQuantizeMatMul", inputs, [out], domain=_RUNTIME),
+    joined = f"{out}/joined" if len(weights) > 1 else out
+    nodes = [
+        helper.make_node("Mul", [source, f"{out}/shrink"], inputs[:1]),
+        helper.make_node("DynamicQuantizeMatMul", inputs, [joined], domain=_RUNTIME),
     ]
+    if len(weights) > 1:
+        constants[f"{out}/widths"] = np.array([own.shape[1] for own in weights.values()], np.int64)
+        nodes.append(helper.make_node("Split", [joined, f"{out}/widths"], list(weights), axis=-1))
+    return nodes
