@@ -3,6 +3,9 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PIP := $(BIN)/python -m pip install --quiet --no-compile
 TORCH := torch==2.13.0
 
+# pip leaves the compiling of modules to their first import, so the result must be kept.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint setup
 
 demo: .venv/has-train
@@ -21,6 +24,7 @@ lint: .venv/has-dev
 
 setup: .venv/has-dev
 	$(PIP) -e ".[benchmarks]"
+	$(BIN)/heedful predict builtin:toxicity examples/posts.csv >/dev/null
 
 # On Linux, PyPI's PyTorch brings gigabytes of CUDA. So a CPU build is tried first: one that pip
 # already knows of, then PyTorch's own.

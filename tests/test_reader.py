@@ -78,7 +78,7 @@ TWINS = {
     "windows.csv": delimited().encode("cp1252"),
     "title.csv": "Coded posts, spring\n\n" + delimited(),
     "padded-title.csv": "Coded posts,,\n,,\n" + delimited(),
-    "blank-rows.csv": delimited([HEADER, [], *ROWS[:2], ["", "", ""], *ROWS[2:], []]),
+    "blank-rows.csv": delimited([HEADER, [], *ROWS[:2], ["", "", ""], ["  "], *ROWS[2:], []]),
     "trailing.csv": delimited([[*row, ""] for row in [HEADER, *ROWS]]),
     "unended.csv": delimited().rstrip(),
     "names.csv": delimited([["ID", " Tweet ", "CLASS"], *ROWS]),

@@ -3,10 +3,12 @@
 import os
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
 # Numba notices a change only in a function's own file, not in the files of those it calls.
@@ -17,14 +19,27 @@ _FINGERPRINT = zlib.crc32(b"".join(path.read_bytes() for path in _SOURCES))
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
+class _QuickCache(FunctionCache):
+    """Numba's own cache first imports all that it could need to compile, which takes a second.
+
+    Code that never allocates needs none of that to run.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        if not hasattr(self, "_load_overload"):
+            return super().load_overload(signature, context)
+        with suppress(OSError):
+            return self._load_overload(signature, context)
+
+
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """A function called from Python. Its compiled code is cached on disk."""
     checked = os.environ.get("NUMBA_BOUNDSCHECK", "0") != "0"  # which the cache does not tell apart
     function.__qualname__ += f"_{_FINGERPRINT:08x}{'_checked' * checked}"
-    try:
-        return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
-    except RuntimeError:  # no folder can be written to
-        return numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder can be written to
+        compiled._cache = _QuickCache(function)
+    return compiled
 
 
 class Pinned:

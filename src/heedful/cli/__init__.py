@@ -63,4 +63,7 @@ def main(arguments: list[str] | None = None) -> None:
 def run() -> None:
     # Importing, compiling and reading rows make millions of objects and almost no cycles.
     gc.set_threshold(200_000, 20, 20)
-    main()
+    try:
+        main()
+    finally:
+        gc.freeze()  # and so exiting need not walk through them

@@ -67,7 +67,7 @@ def read_delimited(
     header = find_header([row for _, row in opening], source, options.expected)
     names, below = header.names, chain(opening[header.first_row :], numbered)
     # With one column, a blank line is a blank text.
-    data = _without_last_blanks(below) if len(names) == 1 else (p for p in below if any(p[1]))
+    data = _without_last_blanks(below) if len(names) == 1 else filter(_is_filled, below)
     chunk = lines.chunk(data)
     while True:
         numbers, rows = chunk
@@ -79,6 +79,11 @@ def read_delimited(
                 yield Table(regular[0], source, regular[1], "line", header.present)
         if not (chunk := lines.chunk(data))[0]:
             return
+
+
+def _is_filled(record: tuple[int, list[str]]) -> bool:
+    row = record[1]
+    return any(row) and not (len(row) == 1 and row[0].isspace())
 
 
 def _frame(chunk: Chunk, names: Sequence[str], dialect: Dialect, source: str) -> pl.DataFrame:
