@@ -41,7 +41,7 @@ def small_blocks():
     """Every boundary that a large file has, in a small one."""
     with pytest.MonkeyPatch.context() as patch:
         for module in (decoding, reader):
-            patch.setattr(module, "SAMPLE_BYTES", 200)
+            patch.setattr(module, "SAMPLE_BYTES", 400)
         patch.setattr(lines, "_SAMPLE_CHARACTERS", 50)
         patch.setattr(lines, "CHUNK_ROWS", 16)
         patch.setattr(delimited, "_HEADER_ROWS", 8)

@@ -76,7 +76,8 @@ def _opened(path: Path) -> sqlite3.Connection:
     database = sqlite3.connect(path, timeout=0, isolation_level=None)
     try:
         database.executescript(
-            "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; CREATE TABLE IF NOT EXISTS "
+            "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; "
+            "PRAGMA synchronous = NORMAL; BEGIN EXCLUSIVE; CREATE TABLE IF NOT EXISTS "
             "scores (key BLOB PRIMARY KEY, probabilities BLOB, is_foreign BLOB); COMMIT"
         )
     except sqlite3.Error:

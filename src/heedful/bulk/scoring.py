@@ -45,7 +45,7 @@ def scoring_with(scorer: Scorer, scheduler: str | None) -> Iterator[Scoring]:
     else:
         pool = ThreadPoolExecutor(1)
         try:
-            yield Scoring(lambda inputs: pool.submit(scorer.assess, inputs), lambda: 1)
+            yield Scoring(lambda inputs: pool.submit(scorer.assess, inputs), lambda: 2)
         finally:
             pool.shutdown(cancel_futures=True)
 

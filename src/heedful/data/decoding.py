@@ -75,8 +75,9 @@ def decode(head: bytes, rest: IO[bytes], source: str, encoding: str | None) -> I
         yield text
         if not block:
             return
-        lines += text.count("\n")
-        block = rest.read(SAMPLE_BYTES)
+        lines += block.count(b"\n")
+        # The block that first holds more than ASCII settles the encoding, so it is a full sample.
+        block = rest.read(SAMPLE_BYTES if only_ascii else SAMPLE_BYTES // 4)
 
 
 def check_size(path: Path, most: int, remedy: str) -> None:

@@ -110,16 +110,17 @@ def _take_regular(
     """The next block's rows and their lines, unless anything in it needs care."""
     if lines.hides or dialect.spaced or len(names) > _WIDEST_REGULAR:
         return None
-    block, pattern = lines.take_block(), _regular_rows(dialect, len(names))
+    block = lines.take_block()
     usable = not lines.hides and len(block) < limits.CELL_CHARACTERS and dialect.delimiter.isascii()
-    regular = pl.Series([block]).str.extract_all(pattern).list.first() if usable else None
-    length = (regular.str.len_chars()[0] or 0) if regular is not None else 0
-    if regular is None or length <= len(block) / 2:
+    encoded = block.encode() if usable else b""
+    rows = encoded[: _end_of_rows(encoded, dialect)]
+    pattern = _regular_rows(dialect, len(names))
+    if not rows or not pl.Series([rows]).cast(pl.String).str.contains(pattern)[0]:
         lines.put_back(block)
         return None
-    lines.put_back(block[length:])
+    lines.put_back(encoded[len(rows) :].decode())
     # The line in front keeps polars from taking a first character for a byte-order mark.
-    content = dialect.delimiter.join("x" * len(names)).encode() + b"\n" + regular.cast(pl.Binary)[0]
+    content = dialect.delimiter.join("x" * len(names)).encode() + b"\n" + rows
     frame = pl.read_csv(
         content,
         has_header=False,
@@ -138,13 +139,23 @@ def _take_regular(
     return (frame, numbers) if filled.all() else (frame.filter(filled), numbers[filled])
 
 
+def _end_of_rows(block: bytes, dialect: Dialect) -> int:
+    """After the last line end that is not between quotes."""
+    end = block.rfind(b"\n") + 1
+    quotes = block.count(b'"', 0, end) * dialect.quoted
+    while quotes % 2:
+        start = block.rfind(b"\n", 0, end - 1) + 1
+        quotes, end = quotes - block.count(b'"', start, end), start
+    return end
+
+
 def _regular_rows(dialect: Dialect, width: int) -> str:
     """A pattern for whole rows of exactly so many cells, with quotes only round a cell."""
     gap, quote = rf"\x{ord(dialect.delimiter):02x}", '"' * dialect.quoted
     cell = rf"[^{gap}{quote}\r\n]{'+' if width == 1 else '*'}"
     if dialect.quoted:
         cell = rf'(?:"(?:[^"]|"")*"|{cell})'
-    return rf"\A(?:{cell}(?:{gap}{cell}){{{width - 1}}}\r?\n)*"
+    return rf"\A(?:{cell}(?:{gap}{cell}){{{width - 1}}}\r?\n)*\z"
 
 
 def _without_last_blanks(numbered: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:

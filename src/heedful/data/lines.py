@@ -83,14 +83,15 @@ class Lines:
         for block in blocks:
             if self._ends_in_return:
                 block = block.replace("\n", _HIDDEN_NEWLINE).replace("\r", "\n")
-            whole, newline, partial = (partial + block).rpartition("\n")
+            end = block.rfind("\n") + 1
+            whole, partial = (partial + block[:end], block[end:]) if end else ("", partial + block)
             if len(partial) > limits.ROW_CHARACTERS:
                 raise HeedfulError(
                     f"{self._source} has a line of over {limits.ROW_CHARACTERS:,} characters, "
                     "which is the limit. Check that it has a line for each row."
                 )
             self.characters += len(block)
-            yield self._hidden(whole + newline)
+            yield self._hidden(whole)
         yield self._hidden(partial)
 
     def _hidden(self, text: str) -> str:

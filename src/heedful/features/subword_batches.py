@@ -107,7 +107,12 @@ class SubwordFeatures:
         apart = np.append(True, tokens.starts[1:] != tokens.ends[:-1])[: len(tokens.starts)]
         named = tokens.kinds == EMOJI
         apart |= named | np.roll(named, 1)
-        described = list(zip(tokens.word_ids.tolist(), tokens.kinds, tokens.cases, strict=True))
+        described = list(
+            zip(
+                *(own.tolist() for own in (tokens.word_ids, tokens.kinds, tokens.cases)),
+                strict=True,
+            )
+        )
         forms = {key: self._form(tokens.words[key[0]], *key[1:]) for key in set(described)}
         apart[tokens.bounds[:-1][tokens.lengths > 0]] = False
         words = [
@@ -149,8 +154,9 @@ def _places(encoding: Encoding, sequences: list[list[str]]) -> np.ndarray:
     """The word that each subword ends in, counting through all the sequences; -1 for a mark."""
     places, before = np.full(len(encoding), -1), 0
     ends = np.array([end for _, end in encoding.offsets])
+    sequence_ids = np.array(encoding.sequence_ids, float)
     for number, words in enumerate(sequences):
-        own = np.array([found == number for found in encoding.sequence_ids], bool)
+        own = sequence_ids == number
         word_ends = np.cumsum([len(word) for word in words])
         places[own] = before + np.searchsorted(word_ends, ends[own]).clip(max=len(words) - 1)
         before += len(words)

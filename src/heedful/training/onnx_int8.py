@@ -1,11 +1,14 @@
 """Makes an exported transformer quick: fuses its steps, and turns its weights into integers."""
 
 import logging
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import onnx
 from onnx import ModelProto, NodeProto, helper, numpy_helper
+from onnxruntime.transformers.fusion_options import FusionOptions
 from onnxruntime.transformers.optimizer import optimize_by_fusion
 
 from heedful.runtime.session import Session
@@ -14,14 +17,24 @@ _RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's own operators
 _LARGEST_WEIGHT = 63  # seven bits, since AVX2 adds two products in 16 bits
 
 
+class _Product(NamedTuple):
+    """A large dense layer, and the names of the values that its steps made."""
+
+    weight: np.ndarray
+    bias: np.ndarray
+    outputs: list[str]
+
+
 def fused(network: bytes, attention_heads: int, width: int) -> ModelProto:
     """A step that it does not recognise stays as it was, and is only slower."""
     model = onnx.load_from_string(network)
     _bypass_head_splits(model)
+    options = FusionOptions("bert")
+    options.enable_skip_layer_norm = False  # as runtime/session.py explains
     disabled = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:
-        return optimize_by_fusion(model, "bert", attention_heads, width).model
+        return optimize_by_fusion(model, "bert", attention_heads, width, options).model
     finally:
         logging.disable(disabled)
 
@@ -41,23 +54,16 @@ def quantised(
 ) -> ModelProto:
     """Inputs take their scale from the whole call, so the runtime gives it one window at a time."""
     weights = {tensor.name: tensor for tensor in model.graph.initializer}
-
-    def is_large_product(node: NodeProto) -> bool:
-        weight = weights.get(node.input[1]) if node.op_type == "MatMul" else None
-        return weight is not None and min(weight.dims) >= width
-
-    products: dict[str, list[NodeProto]] = {}  # by their input, so Q, K and V become one product
-    for node in filter(is_large_product, model.graph.node):
-        products.setdefault(node.input[0], []).append(node)
+    products = _products_by_input(model, width)
+    replaced = {name for alike in products.values() for own in alike for name in own.outputs}
     seen = _survey(model, list(products), samples)
     constants: dict[str, np.ndarray] = {}
     steps = []
     for node in model.graph.node:
-        if not is_large_product(node):
+        if node.output[0] not in replaced:
             steps.append(node)
-        elif alike := products.pop(node.input[0], None):
-            own = {own.output[0]: numpy_helper.to_array(weights[own.input[1]]) for own in alike}
-            steps += _in_integers(node.input[0], own, *seen[node.input[0]], constants)
+        elif node.op_type == "MatMul" and (alike := products.pop(node.input[0], None)):
+            steps += _in_integers(node.input[0], alike, *seen[node.input[0]], constants)
     used = {name for step in steps for name in step.input}
     kept = [tensor for name, tensor in weights.items() if name in used]
     kept += [numpy_helper.from_array(array, name) for name, array in constants.items()]
@@ -65,6 +71,26 @@ def quantised(
     domains = {entry.domain: entry.version for entry in model.opset_import} | {_RUNTIME: 1}
     opsets = [helper.make_opsetid(*entry) for entry in domains.items()]
     return helper.make_model(graph, opset_imports=opsets, ir_version=model.ir_version)
+
+
+def _products_by_input(model: ModelProto, width: int) -> dict[str, list[_Product]]:
+    """Those with one input, as Q, K and V have, become one product."""
+    weights = {tensor.name: tensor for tensor in model.graph.initializer}
+    uses = Counter(name for node in model.graph.node for name in node.input)
+    users = {name: node for node in model.graph.node for name in node.input}
+    products: dict[str, list[_Product]] = {}
+    for node in model.graph.node:
+        weight = weights.get(node.input[1]) if node.op_type == "MatMul" else None
+        if weight is None or min(weight.dims) < width:
+            continue
+        bias, outputs, after = np.zeros(weight.dims[1]), [node.output[0]], users[node.output[0]]
+        added = [weights[name] for name in after.input if name in weights]
+        if after.op_type == "Add" and uses[outputs[0]] == 1 and added:
+            bias = bias + numpy_helper.to_array(added[0])
+            outputs.append(after.output[0])
+        own = _Product(numpy_helper.to_array(weight), bias, outputs)
+        products.setdefault(node.input[0], []).append(own)
+    return products
 
 
 def _survey(
@@ -87,7 +113,7 @@ def _survey(
 
 def _in_integers(
     source: str,
-    weights: Mapping[str, np.ndarray],  # by the name of their product
+    products: Sequence[_Product],
     peaks: np.ndarray,
     means: np.ndarray,
     constants: dict[str, np.ndarray],
@@ -95,22 +121,23 @@ def _in_integers(
     """A few channels are far larger than the rest, and would set everyone's step. Half of that
     range moves into the weights (Xiao et al., 2023), which halves the error."""
     sizes = np.sqrt(peaks + peaks.mean() / 10 + 1e-12)
-    smoothed = np.hstack(list(weights.values())) * sizes[:, None]
+    smoothed = np.hstack([own.weight for own in products]) * sizes[:, None]
     steps = np.abs(smoothed).max(axis=0) / _LARGEST_WEIGHT + 1e-20
     integers = np.rint(smoothed / steps)
     usual_error = (means / sizes) @ (smoothed - integers * steps)
 
-    out = next(iter(weights))
-    own = {"shrink": 1 / sizes, "steps": steps, "bias": usual_error}
+    outputs = [own.outputs[-1] for own in products]
+    out, bias = outputs[0], np.concatenate([own.bias for own in products]) + usual_error
+    own = {"shrink": 1 / sizes, "steps": steps, "bias": bias}
     constants |= {f"{out}/{name}": array.astype(np.float32) for name, array in own.items()}
     constants[f"{out}/integers"] = integers.astype(np.int8)
     inputs = [f"{out}/smoothed", f"{out}/integers", f"{out}/steps", "", f"{out}/bias"]
-    joined = f"{out}/joined" if len(weights) > 1 else out
+    joined = f"{out}/joined" if len(outputs) > 1 else out
     nodes = [
         helper.make_node("Mul", [source, f"{out}/shrink"], inputs[:1]),
         helper.make_node("DynamicQuantizeMatMul", inputs, [joined], domain=_RUNTIME),
     ]
-    if len(weights) > 1:
-        constants[f"{out}/widths"] = np.array([own.shape[1] for own in weights.values()], np.int64)
-        nodes.append(helper.make_node("Split", [joined, f"{out}/widths"], list(weights), axis=-1))
+    if len(outputs) > 1:
+        constants[f"{out}/widths"] = np.array([len(own.bias) for own in products], np.int64)
+        nodes.append(helper.make_node("Split", [joined, f"{out}/widths"], outputs, axis=-1))
     return nodes
