@@ -6,6 +6,7 @@ import random
 import subprocess
 import sys
 
+import numpy as np
 import polars as pl
 import pytest
 from clusters import cluster_that_loses_a_worker, wait_until
@@ -16,8 +17,10 @@ from toy import easy_rows
 from heedful import HeedfulError
 from heedful.bulk.journal import journal_beside
 from heedful.data import decoding, delimited, lines, reader
+from heedful.data.corpus import Inputs
 from heedful.data.reader import read_chunks, read_table
-from heedful.data.table import ReadOptions
+from heedful.data.table import ReadOptions, Table
+from heedful.text.tokeniser import encode
 
 
 def posts(count, seed=0):
@@ -74,6 +77,17 @@ def test_both_parsers_read_the_same_rows_and_lines(
         careful = read_table(path, options)
     assert quick.frame.rows() == [tuple(row) for row in rows[1:] if any(row) or width == 1]
     assert quick.numbers.tolist() == careful.numbers.tolist()
+
+
+@given(
+    st.lists(st.none() | st.text(max_size=4) | st.text(" \t\x1c\x85\u2028\u3000", max_size=2)),
+    st.slices(8),
+)
+def test_packed_texts_act_as_a_list(cells, rows):
+    table = Table(pl.DataFrame({"a": cells}, {"a": pl.String}), "", np.arange(len(cells)))
+    packed, plain = table.packed("a")[rows], table.strings("a")[rows]
+    assert list(packed) == plain and Inputs(packed).blank_count() == Inputs(plain).blank_count()
+    assert [part.tolist() for part in encode(packed)] == [part.tolist() for part in encode(plain)]
 
 
 def test_a_late_fault_is_placed_after_regular_blocks(tmp_path, small_blocks):

@@ -96,7 +96,7 @@ class BulkJob:
         with scoring_with(self.scorer, self.scheduler) as scoring:
             for chunk, columns in chunks:
                 for table in chunk.in_parts(size):
-                    inputs = self.scorer.suited(inputs_from_table(table, columns))
+                    inputs = self.scorer.suited(inputs_from_table(table, columns, packed=True))
                     key = journal.key_of(table.frame[list(columns.names)])
                     if known := journal.recall(key):
                         waiting.append(_Part(table, inputs, finished(known), None))

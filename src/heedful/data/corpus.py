@@ -13,6 +13,7 @@ from heedful.data.columns import Columns
 from heedful.data.labels import head_from, targets_for
 from heedful.data.table import Table
 from heedful.errors import HeedfulError, counted, warn
+from heedful.packed import PackedTexts
 from heedful.records import Example, Head, Label
 
 _SURVEYED_AT_ONCE = 512
@@ -59,6 +60,8 @@ class Inputs:
 
         A part at a time, so that each text is fetched from memory once.
         """
+        if type(self.texts) is PackedTexts:  # in bytes, which are never fewer
+            return int(np.diff(self.texts.bounds).max(initial=0)), int(self.texts.blank.sum())
         longest = blank = 0
         for start in range(0, len(self.texts), _SURVEYED_AT_ONCE):
             part = self.texts[start : start + _SURVEYED_AT_ONCE]
@@ -117,12 +120,13 @@ def head_slices(heads: Sequence[Head]) -> list[slice]:
     return [slice(*pair) for pair in pairwise(bounds)]
 
 
-def inputs_from_table(table: Table, columns: Columns) -> Inputs:
-    texts, contexts, categories = (
+def inputs_from_table(table: Table, columns: Columns, *, packed: bool = False) -> Inputs:
+    texts = (table.packed if packed else table.strings)(columns.text or "")
+    contexts, categories = (
         None if name is None else table.strings(name)
-        for name in (columns.text, columns.context, columns.categories)
+        for name in (columns.context, columns.categories)
     )
-    return Inputs(texts or [], contexts, categories, table.place).checked()
+    return Inputs(texts, contexts, categories, table.place).checked()
 
 
 def label_cells(table: Table, columns: Columns) -> dict[str, list[Any]]:

@@ -12,6 +12,7 @@ import polars as pl
 
 from heedful import limits
 from heedful.errors import HeedfulError
+from heedful.packed import PackedTexts
 
 Format = Literal["csv", "tsv", "unquoted-tsv", "lines"]
 CHUNK_ROWS, CHUNK_CHARACTERS = 32_768, 1 << 23
@@ -55,6 +56,18 @@ class Table:
         """With a blank column for each name that it lacks, as a stretch of JSON objects may."""
         lacking = [pl.lit(None, pl.String).alias(name) for name in names if name not in self.frame]
         return replace(self, frame=self.frame.with_columns(lacking)) if lacking else self
+
+    def packed(self, column: str) -> Sequence[str]:
+        """As `strings`, for texts that will only be scored."""
+        if self.frame[column].dtype != pl.String:
+            return self.strings(column)
+        texts = self.frame[column].fill_null("")
+        sizes = texts.str.len_bytes().to_numpy()
+        if sizes.max(initial=0) > limits.TEXT_CHARACTERS:  # its characters must be counted
+            return self.strings(column)
+        content = texts.str.join("").cast(pl.Binary)[0]
+        blank = texts.str.contains(r"\A[\s\x1c-\x1f]*\z").to_numpy()
+        return PackedTexts(content, np.append(0, sizes.cumsum(dtype=np.int64)), blank)
 
     def strings(self, column: str) -> list[str]:
         """A column as text, with "" for a missing cell."""

@@ -7,6 +7,7 @@ from itertools import accumulate
 import numpy as np
 
 from heedful.bundle import Bundle, shipped
+from heedful.packed import PackedTexts
 from heedful.text.fold_kernel import Characters
 from heedful.text.keys import bounds_of, distinct, words_from
 from heedful.text.scan_kernel import FIRST_LETTER, LAST_LETTER, Scanned, scan_texts
@@ -48,6 +49,8 @@ def default_tokeniser() -> Tokeniser:
 
 def encode(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """The texts' UTF-8 end to end, and each text's bounds."""
+    if type(texts) is PackedTexts:
+        return texts.encoded()
     try:
         encoded = list(map(str.encode, texts))
     except UnicodeEncodeError:  # half of a surrogate pair, as a tweet cut inside an emoji has
