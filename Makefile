@@ -14,7 +14,7 @@ demo: .venv/has-train
 	$(BIN)/heedful explain demo-model "Thanks for the recipe, you absolute 1d10t 🙄"
 
 test: .venv/has-dev
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(BIN)/pytest -q -n 2 --dist loadfile --durations 8
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

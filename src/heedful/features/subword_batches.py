@@ -141,7 +141,9 @@ class SubwordFeatures:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The subwords, their segments, and each one's word: -1 in the context, -2 for a mark."""
         sequences = [words] if context is None else [context, words]
-        encoding = self.subwords.encode(*map("".join, sequences))
+        encoding = self.subwords.encode(
+            "".join(sequences[0]), None if context is None else "".join(words)
+        )
         places = _places(encoding, sequences)
         kept = _fitting(places, self.most_subwords)
         own = np.where(places < 0, -2, np.maximum(places - len(context or ()), -1))
