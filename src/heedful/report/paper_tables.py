@@ -53,17 +53,7 @@ def _tag_claims(tasks: Sequence[PaperTask]) -> list[str]:
         lines.append(f"{between_sentences:.2f} on {task.name}")
         for name, prefix in task.favoured_tags.items():
             leads = np.array([_lead(run, prefix) for run in runs])
-            low, high = (
-                stats.ttest_1samp(leads, 0).confidence_interval() if len(runs) > 1 else (-1, 1)
-            )
-            verdict = "higher" if low > 0 else "lower" if high < 0 else "not shown"
-            rows.append(
-                [
-                    f"{name} on {task.name}",
-                    f"{leads.mean():+.2f} ({low:+.2f} to {high:+.2f})",
-                    verdict,
-                ]
-            )
+            rows.append([f"{name} on {task.name}", *_judged_lead(leads)])
     if not rows:
         return []
     return [
@@ -73,6 +63,14 @@ def _tag_claims(tasks: Sequence[PaperTask]) -> list[str]:
         "**A tag's weight varies with the sentence.** On the scale from 0 to 1, its standard "
         f"deviation between sentences averages {', '.join(lines)}.",
     ]
+
+
+def _judged_lead(leads: np.ndarray) -> tuple[str, str]:
+    if len(leads) < 2:
+        return f"{leads.mean():+.2f}", "not shown by one run"
+    low, high = stats.ttest_1samp(leads, 0).confidence_interval()
+    verdict = "higher" if low > 0 else "lower" if high < 0 else "not shown"
+    return f"{leads.mean():+.2f} ({low:+.2f} to {high:+.2f})", verdict
 
 
 def _lead(weights: dict[str, list[float]], prefix: str) -> float:
