@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from heedful.bulk.scoring import finished, identity_of, scoring_with
 from heedful.config import MODELS
 from heedful.data.columns import Columns
 from heedful.data.corpus import Inputs, inputs_from_table
-from heedful.data.folders import files_in
+from heedful.data.folders import files_in, with_overall_progress
 from heedful.data.table import CHUNK_ROWS, Table, table_suffix
 from heedful.data.writer import SUFFIXES, remove_partials, write_tables
 from heedful.errors import HeedfulError, counted
@@ -61,8 +61,7 @@ class BulkJob:
         def chunks() -> Chunks:
             for done, file in enumerate(files):
                 for table, columns in self.read(Path(file)):
-                    progress = (done + (table.progress or 0)) / len(files)
-                    yield replace(table, progress=progress), columns
+                    yield with_overall_progress(table, done, len(files)), columns
 
         with self._journal(output) as journal:
             for file, tables in groupby(self._scored(chunks(), journal), lambda own: own.source):

@@ -16,7 +16,7 @@ from heedful.data.corpus import (
     label_cells,
     labelled_corpus,
 )
-from heedful.data.folders import files_in, with_partition
+from heedful.data.folders import files_in, with_overall_progress, with_partition
 from heedful.data.header import plain_name
 from heedful.data.reader import read_chunks, read_table
 from heedful.data.table import ReadOptions, Table
@@ -79,7 +79,7 @@ class Source:
                     note(f"{table.source}: {columns}.")
                 table = with_partition(table.having(columns.names), file, path)
                 if len(files) > 1:
-                    table = replace(table, progress=(done + (table.progress or 0)) / len(files))
+                    table = with_overall_progress(table, done, len(files))
                 yield table, columns
 
     def corpus(self, path: Path, positive: str | None) -> tuple[Corpus, Table, Columns]:

@@ -37,6 +37,10 @@ def _in_natural_order(file: Path) -> list[str]:
     return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in file.parts]
 
 
+def with_overall_progress(table: Table, files_done: int, files: int) -> Table:
+    return replace(table, progress=(files_done + (table.progress or 0)) / files)
+
+
 def with_partition(table: Table, file: Path, folder: Path) -> Table:
     """Folders such as year=2026 hold a column that their files leave out."""
     parts = file.parent.relative_to(folder).parts if file != folder else ()

@@ -9,11 +9,11 @@ from heedful.bundle import Bundle
 from heedful.config import AccurateSettings
 from heedful.data.corpus import Inputs
 from heedful.features.contexts import context_numbers
-from heedful.features.ngrams import count_ngrams, weigh
 from heedful.features.subword_batches import SubwordExamples, SubwordFeatures
 from heedful.features.windows import join_windows
 from heedful.records import Head
 from heedful.runtime.engine import Reading
+from heedful.runtime.linear import ngram_logits
 from heedful.runtime.ngram_weights import NgramWeights
 from heedful.runtime.session import NETWORK_FILE, Session
 
@@ -48,8 +48,8 @@ class AccurateEngine:
     def logits(self, inputs: Inputs) -> np.ndarray:
         examples = self._features(inputs)
         windows = examples.windows
-        counts = count_ngrams(windows.tokens, context_numbers(self._contexts, inputs)[windows.rows])
-        members = self._run(examples)["logits"], self._wide.logits(weigh(counts, self._wide.idf))
+        numbers = context_numbers(self._contexts, inputs)[windows.rows]
+        members = self._run(examples)["logits"], ngram_logits(self._wide, windows.tokens, numbers)
         joining = windows.row_bounds, self._heads, self._settings.long_texts
         return np.stack([join_windows(logits, *joining) for logits in members], axis=1)
 

@@ -55,7 +55,7 @@ class NgramEngine(_LinearEngine):
         self._model = NgramWeights.load(bundle, self._heads)
 
     def _score(self, tokens: Tokens) -> np.ndarray:
-        return self._model.logits(weigh(count_ngrams(tokens), self._model.idf))
+        return ngram_logits(self._model, tokens)
 
 
 class SvmEngine(_LinearEngine):
@@ -67,6 +67,12 @@ class SvmEngine(_LinearEngine):
         assert self._tfidf
         margins = self._tfidf(tokens) @ self._arrays["weights"] + self._arrays["bias"]
         return votes_from(margins, self._heads)
+
+
+def ngram_logits(
+    weights: NgramWeights, tokens: Tokens, contexts: np.ndarray | None = None
+) -> np.ndarray:
+    return weights.logits(weigh(count_ngrams(tokens, contexts), weights.idf))
 
 
 def votes_from(margins: np.ndarray, heads: Sequence[Head]) -> np.ndarray:

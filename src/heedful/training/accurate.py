@@ -8,7 +8,6 @@ import numpy as np
 from heedful.bundle import Bundle
 from heedful.config import AccurateSettings
 from heedful.data.corpus import Corpus, Inputs
-from heedful.features.contexts import common_contexts
 from heedful.features.subword_batches import SubwordExamples, SubwordFeatures
 from heedful.features.windows import cut_windows
 from heedful.nets import accurate
@@ -94,7 +93,7 @@ class AccurateLearner(BlendLearner):
     def export(self, bundle: Bundle) -> None:
         self._features.save(bundle)
         self.wide.save(bundle)
-        bundle.add_json(CONTEXTS_FILE, common_contexts(self.pooled))
+        bundle.add_json(CONTEXTS_FILE, self.contexts)
         count = len(self.examples.bounds) - 1
         windows = np.linspace(0, count - 1, min(count, _SAMPLED_WINDOWS)).astype(np.int64)
         samples = [self.examples.batch(windows[at : at + 1]) for at in range(len(windows))]

@@ -8,8 +8,9 @@ import numpy as np
 from heedful.config import BlendSettings
 from heedful.data.corpus import Inputs
 from heedful.features.contexts import common_contexts, context_numbers
-from heedful.features.ngrams import count_ngrams, weigh
+from heedful.features.ngrams import count_ngrams
 from heedful.features.windows import cut_windows, join_windows, uncut
+from heedful.runtime.linear import ngram_logits
 from heedful.runtime.ngram_weights import NgramWeights
 from heedful.training.learner import Progress
 from heedful.training.logistic import NgramRegression
@@ -26,7 +27,7 @@ class BlendLearner(NetLearner):
     def stages(self, progress: Progress) -> Iterator[None]:
         """One stage: the learning rate falls to zero, so no earlier epoch is a candidate."""
         progress("n-grams", 0)
-        self._contexts = common_contexts(self.pooled)
+        self.contexts = common_contexts(self.pooled)
         self.wide = self._fit_ngrams()
         deque(super().stages(progress), maxlen=0)
         yield
@@ -41,7 +42,7 @@ class BlendLearner(NetLearner):
         inputs = self.corpus.inputs
         tokens = cut_windows(self.pipeline, inputs, uncut(self.settings), with_context=False).tokens
         regression = NgramRegression(
-            count_ngrams(tokens, context_numbers(self._contexts, inputs)),
+            count_ngrams(tokens, context_numbers(self.contexts, inputs)),
             self.corpus,
             balance=1,
             fewest=1 if self.settings.ngrams else len(inputs) + 1,
@@ -54,8 +55,8 @@ class BlendLearner(NetLearner):
         windows = examples.windows
 
         def logits() -> np.ndarray:
-            numbers = context_numbers(self._contexts, inputs)[windows.rows]
-            wide = self.wide.logits(weigh(count_ngrams(windows.tokens, numbers), self.wide.idf))
+            numbers = context_numbers(self.contexts, inputs)[windows.rows]
+            wide = ngram_logits(self.wide, windows.tokens, numbers)
             wide = join_windows(
                 wide, windows.row_bounds, self.corpus.heads, self.settings.long_texts
             )

@@ -57,13 +57,10 @@ def with_teaching(
 def _read_unlabelled(path: Path, columns: Columns) -> Inputs:
     table = read_table(path, ReadOptions(expected=columns.names))
     try:
-        inputs = inputs_from_table(table, find_columns(table, Columns(), columns, labelled=False))
+        return inputs_from_table(table, find_columns(table, Columns(), columns, labelled=False))
     except HeedfulError as error:
         cause = str(error).partition(" Choose ")[0]
         raise HeedfulError(f"{cause} Name its columns as in the training file.") from None
-    if not len(inputs):
-        raise HeedfulError(f"{path} has no rows. Give --unlabelled a file of texts.")
-    return inputs
 
 
 def _columns_for(head: Head, teacher: Scorer) -> list[int]:
