@@ -9,6 +9,7 @@ from encoders import save_roberta
 from hypothesis import given
 from test_tokeniser import any_text, social_text
 from toy import easy_rows, sentence
+from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 import heedful
 from heedful.config import settings_from
@@ -87,9 +88,24 @@ def test_the_export_is_fused_and_agrees(roberta, quantise):
     steps = [node.op_type for node in graph.node]
     assert steps.count("MultiHeadAttention") == 2
     assert "Transpose" not in steps
-    assert steps.count("DynamicQuantizeMatMul") == 8 * quantise
+    assert steps.count("MatMulIntegerToFloat") == 8 * quantise
     assert scorer.manifest.training["export_gap"] < (0.02 if quantise else 1e-5)
     assert fitted.score(*easy_rows(60, seed=1)) > 0.9
+
+
+@pytest.mark.parametrize("kind", ["bert", "distilbert", "mpnet"])
+def test_texts_that_share_a_call_score_as_they_do_alone(encoder, kind, tmp_path):
+    sizes = AutoConfig.from_pretrained(encoder).to_dict()
+    shared = ["vocab_size", "hidden_size", "num_hidden_layers", "num_attention_heads"]
+    AutoModel.from_config(
+        AutoConfig.for_model(kind, **{name: sizes[name] for name in shared})
+    ).save_pretrained(folder := tmp_path / kind)
+    AutoTokenizer.from_pretrained(encoder).save_pretrained(folder)
+    config = {**QUICK, "min_steps": 0, "epochs": 1}
+    fitted = heedful.TextClassifier("accurate", encoder=folder, config=config).fit(*easy_rows(40))
+    texts, _ = easy_rows(150, seed=1)
+    alone = np.vstack([fitted.predict_proba([text]) for text in texts])
+    np.testing.assert_allclose(fitted.predict_proba(texts), alone, atol=1e-6)
 
 
 def test_categories_and_the_gate_are_working_switches(encoder):

@@ -16,6 +16,7 @@ from transformers.utils import logging as transformers_logging
 from heedful.config import AccurateSettings
 from heedful.errors import HeedfulError
 from heedful.features.hub import hub_file
+from heedful.nets.dropout import Dropout
 
 _MOST_SUBWORDS = 512
 _MOST_BYTES = 2_000_000_000  # of one ONNX file
@@ -54,18 +55,18 @@ class Encoder(nn.Module):
             raise HeedfulError(f"{settings.encoder} is over 2 GB. Choose a smaller encoder.")
         if getattr(self.model, "pooler", None) is not None:
             self.model.pooler = None
-        for module in self.model.modules():
+        for name, module in list(self.model.named_modules()):
             if isinstance(module, nn.Dropout):
-                module.p = settings.dropout
+                self.model.set_submodule(name, Dropout(settings.dropout))
         self.model.requires_grad_(False)
         layers = next(part for part in self.model.modules() if isinstance(part, nn.ModuleList))
         for layer in list(reversed(layers))[: settings.trained_layers]:
             layer.requires_grad_(True)
 
     def forward(self, subwords: Tensor, segments: Tensor, mask: Tensor) -> Tensor:
-        """The states [B, L, width]. One row has no padding, so its export has no mask."""
+        """The states [B, L, width]. An export reads rows of one length, and has no mask."""
         given = {"token_type_ids": segments} if self._has_segments else {}
-        if len(subwords) > 1:
+        if not mask.all():
             given["attention_mask"] = mask.long()
         return self.model(input_ids=subwords, **given).last_hidden_state
 

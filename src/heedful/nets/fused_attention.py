@@ -34,14 +34,13 @@ class _Attention(torch.autograd.Function):
 def _attend(
     layer: nn.Module, q: Tensor, k: Tensor, v: Tensor, *_: Any, **__: Any
 ) -> tuple[Tensor, None]:
-    heads, size = int(q.shape[1]), int(q.shape[3])
-    joined = (part.transpose(1, 2).reshape(1, -1, heads * size) for part in (q, k, v))
-    return _Attention.apply(*joined, heads), None
+    joined = (part.transpose(1, 2).flatten(2) for part in (q, k, v))
+    return _Attention.apply(*joined, int(q.shape[1])), None
 
 
 @contextmanager
 def fused_attention(model: Any) -> Iterator[None]:
-    """For exporting one unpadded row."""
+    """For exporting rows without padding."""
     if model.config.model_type in _PLAIN_ATTENTION:
         AttentionInterface.register(_NAME, _attend)
         model.set_attn_implementation(_NAME)

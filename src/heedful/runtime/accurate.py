@@ -1,6 +1,6 @@
-"""Runs `accurate`, one window a call, so that no text's score depends on another's."""
+"""Runs `accurate`. Only windows of one length share a call, so none is padded or masked."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -18,6 +18,14 @@ from heedful.runtime.ngram_weights import NgramWeights
 from heedful.runtime.session import NETWORK_FILE, Session
 
 CONTEXTS_FILE = "contexts.json"
+_SUBWORDS_AT_ONCE = 256  # more would push the states out of the processor's cache
+
+
+def _of_equal_length(lengths: np.ndarray) -> Iterator[np.ndarray]:
+    for length in np.unique(lengths):
+        windows = np.flatnonzero(lengths == length)
+        calls = -(-len(windows) * length // _SUBWORDS_AT_ONCE)
+        yield from np.array_split(windows, min(calls, len(windows)))
 
 
 class AccurateEngine:
@@ -34,16 +42,17 @@ class AccurateEngine:
     def _run(self, examples: SubwordExamples) -> dict[str, np.ndarray]:
         """Each of the network's outputs, for every window."""
 
-        def one(window: int) -> dict[str, np.ndarray]:
-            return self._network(examples.batch(np.array([window])))
+        def call(windows: np.ndarray) -> dict[str, np.ndarray]:
+            return self._network(examples.batch(windows))
 
-        windows = range(len(examples.windows.tokens))
-        if min(self._threads, len(windows)) == 1:
-            outputs = list(map(one, windows))
+        batches = list(_of_equal_length(np.diff(examples.bounds)))
+        if min(self._threads, len(batches)) == 1:
+            outputs = list(map(call, batches))
         else:
             with ThreadPoolExecutor(self._threads) as pool:
-                outputs = list(pool.map(one, windows))
-        return {name: np.vstack([own[name] for own in outputs]) for name in self._network.outputs}
+                outputs = list(pool.map(call, batches))
+        in_order = np.argsort(np.concatenate(batches))
+        return {name: np.vstack([own[name] for own in outputs])[in_order] for name in outputs[0]}
 
     def logits(self, inputs: Inputs) -> np.ndarray:
         examples = self._features(inputs)

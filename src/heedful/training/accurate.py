@@ -75,15 +75,16 @@ class AccurateLearner(BlendLearner):
 
     def parts(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """Rows of like length go together, and a very long row gives a sample of its windows."""
-        lengths = np.diff(self.examples.bounds)
         bounds = self.examples.windows.row_bounds
         drawn = {
             row: self._random.permutation(np.arange(bounds[row], bounds[row + 1]))[:_MOST_WINDOWS]
             for row in rows
         }
-        waiting = sorted(rows, key=lambda row: -lengths[drawn[row]].max())
+        starts = self.examples.bounds
+        longest = {row: (starts[own + 1] - starts[own]).max() for row, own in drawn.items()}
+        waiting = sorted(rows, key=lambda row: -longest[row])
         while waiting:
-            room = _SUBWORDS_AT_ONCE // lengths[drawn[waiting[0]]].max()
+            room = _SUBWORDS_AT_ONCE // longest[waiting[0]]
             counts = np.array([len(drawn[row]) for row in waiting])
             taken = max(int((counts.cumsum() <= room).sum()), 1)
             part, waiting = waiting[:taken], waiting[taken:]
@@ -97,10 +98,11 @@ class AccurateLearner(BlendLearner):
         count = len(self.examples.bounds) - 1
         windows = np.linspace(0, count - 1, min(count, _SAMPLED_WINDOWS)).astype(np.int64)
         samples = [self.examples.batch(windows[at : at + 1]) for at in range(len(windows))]
-        longest = max(samples, key=lambda sample: sample["subwords"].size)
+        longest = np.diff(self.examples.bounds)[windows].argmax()
+        twins = self.examples.batch(windows[[longest, longest]])
         encoder = self.net.encoder
         with fused_attention(encoder.model):
-            traced = to_onnx(self.net, accurate.Batch, longest, {})
+            traced = to_onnx(self.net, accurate.Batch, twins, {})
         network = fused(traced, encoder.attention_heads, encoder.width)
         self.net.to(self.device)
         if self.settings.quantise:

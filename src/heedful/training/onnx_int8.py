@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
@@ -15,6 +15,11 @@ from heedful.runtime.session import Session
 
 _RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's own operators
 _LARGEST_WEIGHT = 63  # seven bits, since AVX2 adds two products in 16 bits
+_SHARED_CONSTANTS: dict[str, np.ndarray] = {
+    "tiny": np.array(1e-20, np.float32),
+    "step": np.array(1 / 127, np.float32),
+    "zero": np.array(128, np.uint8),
+}
 
 
 class _Product(NamedTuple):
@@ -52,12 +57,12 @@ def _bypass_head_splits(model: ModelProto) -> None:
 def quantised(
     model: ModelProto, samples: Sequence[Mapping[str, np.ndarray]], width: int
 ) -> ModelProto:
-    """Inputs take their scale from the whole call, so the runtime gives it one window at a time."""
+    """Each subword has a scale of its own, so no text's score depends on another's."""
     weights = {tensor.name: tensor for tensor in model.graph.initializer}
     products = _products_by_input(model, width)
     replaced = {name for alike in products.values() for own in alike for name in own.outputs}
     seen = _survey(model, list(products), samples)
-    constants: dict[str, np.ndarray] = {}
+    constants = dict(_SHARED_CONSTANTS)
     steps = []
     for node in model.graph.node:
         if node.output[0] not in replaced:
@@ -66,7 +71,9 @@ def quantised(
             steps += _in_integers(node.input[0], alike, *seen[node.input[0]], constants)
     used = {name for step in steps for name in step.input}
     kept = [tensor for name, tensor in weights.items() if name in used]
-    kept += [numpy_helper.from_array(array, name) for name, array in constants.items()]
+    kept += [
+        numpy_helper.from_array(array, name) for name, array in constants.items() if name in used
+    ]
     graph = helper.make_graph(steps, "accurate", model.graph.input, model.graph.output, kept)
     domains = {entry.domain: entry.version for entry in model.opset_import} | {_RUNTIME: 1}
     opsets = [helper.make_opsetid(*entry) for entry in domains.items()]
@@ -131,13 +138,27 @@ def _in_integers(
     own = {"shrink": 1 / sizes, "steps": steps, "bias": bias}
     constants |= {f"{out}/{name}": array.astype(np.float32) for name, array in own.items()}
     constants[f"{out}/integers"] = integers.astype(np.int8)
-    inputs = [f"{out}/smoothed", f"{out}/integers", f"{out}/steps", "", f"{out}/bias"]
-    joined = f"{out}/joined" if len(outputs) > 1 else out
+    constants[f"{out}/widths"] = np.array([len(own.bias) for own in products], np.int64)
+
+    def node(kind: str, inputs: list[str], output: str, **attributes: Any) -> NodeProto:
+        named = [
+            name if name in (source, *_SHARED_CONSTANTS) else f"{out}/{name}" for name in inputs
+        ]
+        return helper.make_node(kind, named, [f"{out}/{output}"], **attributes)
+
+    operands = ["bytes", "integers", "step", "steps", "zero"]
     nodes = [
-        helper.make_node("Mul", [source, f"{out}/shrink"], inputs[:1]),
-        helper.make_node("DynamicQuantizeMatMul", inputs, [joined], domain=_RUNTIME),
+        node("Mul", [source, "shrink"], "smoothed"),
+        node("Abs", ["smoothed"], "sizes"),
+        node("ReduceMax", ["sizes"], "peak", axes=[-1]),
+        node("Add", ["peak", "tiny"], "scale"),
+        node("Div", ["smoothed", "scale"], "scaled"),
+        node("QuantizeLinear", ["scaled", "step", "zero"], "bytes"),
+        node("MatMulIntegerToFloat", operands, "product", domain=_RUNTIME),
+        node("Mul", ["product", "scale"], "restored"),
+        node("Add", ["restored", "bias"], "joined"),
     ]
-    if len(outputs) > 1:
-        constants[f"{out}/widths"] = np.array([len(own.bias) for own in products], np.int64)
-        nodes.append(helper.make_node("Split", [joined, f"{out}/widths"], outputs, axis=-1))
-    return nodes
+    if len(outputs) == 1:
+        nodes[-1].output[0] = out
+        return nodes
+    return [*nodes, helper.make_node("Split", [f"{out}/joined", f"{out}/widths"], outputs, axis=-1)]
