@@ -11,8 +11,12 @@ from heedful.config import settings_from
 from heedful.data.corpus import Inputs, new_corpus
 from heedful.features.word_batches import Sizes
 from heedful.nets import layers, sks
+from heedful.nets.batch import Embedded
+from heedful.nets.dropout import Dropout
+from heedful.nets.lstm import BiLSTM
 from heedful.training.knowledge import Knowledge
 from heedful.training.learner import new_learner
+from heedful.training.rmsprop import RMSprop
 
 TEXTS = [
     "the soup is awful",
@@ -76,6 +80,27 @@ def test_pac_follows_its_equations(values, padding, vectors):
         np.testing.assert_allclose(output.attention[row, :length], a, atol=1e-5)
 
 
+@pytest.mark.parametrize(("units", "spread"), [(32, 0.2), (5, 0.5), (1, 9)])
+def test_the_lstm_kernel_gives_pytorchs_states_and_gradients(units, spread):
+    torch.manual_seed(0)
+    lstm = BiLSTM(7, units)
+    for weight in lstm.parameters():
+        weight.data.normal_(0, spread)
+    vectors, weights = torch.randn(6, 7, requires_grad=True), torch.rand(4, 9, requires_grad=True)
+    x = Embedded(vectors, torch.randint(6, (4, 9)), weights)
+    mask = (torch.arange(9) < torch.tensor([[9], [1], [4], [8]])).float()
+    pull = torch.randn(4, 10, 2 * units)
+
+    def results(training):
+        states, summary = lstm.train(training)(x, mask)
+        both = torch.cat([states * mask[:, :, None], summary[:, None]], 1)
+        return both, torch.autograd.grad(
+            (both * pull).sum(), [vectors, weights, *lstm.parameters()]
+        )
+
+    torch.testing.assert_close(results(True), results(False), rtol=1e-3, atol=2e-5)
+
+
 SKS_FORMS = [
     {},
     {"gate": False},
@@ -113,8 +138,25 @@ def test_sks_follows_its_equations(values, training, vectors):
             p, learner.settings, words, p["category_vectors"][category], 0
         )
         np.testing.assert_allclose(alone.gate[row], gate, atol=1e-4)
-        if not values.get("padding"):
+        if not (training or values.get("padding")):
             np.testing.assert_allclose(alone.attention[row, : len(words)], received, atol=1e-4)
+
+
+@pytest.mark.parametrize("form", ["_packed", "_padded"])
+@pytest.mark.parametrize("values", SKS_FORMS, ids=str)
+def test_sks_trains_on_the_gradients_of_what_it_predicts_with(values, form):
+    torch.manual_seed(0)
+    encoder = sks.Encoder(settings_from({**SMALL_SKS, **values, "dropout": 1e-12}), 4)
+    terms = [torch.randn(rows, encoder.word_qkv.shape[1], requires_grad=True) for rows in (7, 3)]
+    counts = torch.tensor([[1.0, 1, 1, 1, 1, 1], [1, 0, 0, 0, 0, 0], [1, 2, 0, 0, 0, 3]])
+    text = sks.Text(None, None, torch.randint(7, counts.shape), counts)
+
+    def results(pooled):
+        pooled = pooled[0] if isinstance(pooled, tuple) else pooled
+        return pooled, torch.autograd.grad(pooled.sin().sum(), [*terms, encoder.joined])
+
+    expected = results(encoder.eval()._padded(*terms, text))
+    torch.testing.assert_close(results(getattr(encoder.train(), form)(*terms, text)), expected)
 
 
 def size(module):
@@ -137,9 +179,35 @@ def test_pacs_layers_have_the_papers_size():
         3104,
         384,
     )
-    assert size(layers.BiLSTM(100, 32)) == 34_304
+    assert size(BiLSTM(100, 32)) == 34_304
 
 
 def test_keras_initialisation_opens_the_forget_gate_once():
     layers.initialise_as_keras(lstm := torch.nn.LSTM(5, 4))
     assert (lstm.bias_ih_l0 + lstm.bias_hh_l0).tolist() == [0] * 4 + [1] * 4 + [0] * 8
+
+
+def test_rmsprop_on_used_rows_equals_pytorchs_on_all():
+    torch.manual_seed(0)
+    start = [torch.randn(9, 3), torch.randn(3)]
+    ours, theirs = ([torch.nn.Parameter(w.clone()) for w in start] for _ in range(2))
+    lazy = RMSprop([{"params": ours}], 0.01)
+    plain = torch.optim.RMSprop(theirs, 0.01, alpha=0.9, eps=1e-7)
+    for step, rows in enumerate(torch.randint(9, (20, 3))):
+        for (table, gate), optimiser in ((ours, lazy), (theirs, plain)):
+            words = torch.nn.functional.embedding(rows, table, sparse=optimiser is lazy)
+            (words if step % 3 else words * gate).square().sum().backward()
+            optimiser.step()
+            optimiser.zero_grad(set_to_none=optimiser is lazy)
+    torch.testing.assert_close(ours, theirs)
+
+
+def test_dropout_keeps_its_rate_and_the_mean_and_follows_the_seed():
+    def dropped(seed):
+        torch.manual_seed(seed)
+        return Dropout(0.1)(torch.ones(301, 333))
+
+    assert (dropped(0) == 0).float().mean() == pytest.approx(0.1, abs=0.005)
+    assert dropped(0).mean() == pytest.approx(1, abs=0.005)
+    assert dropped(0).equal(dropped(0))
+    assert not dropped(0).equal(dropped(1))

@@ -63,5 +63,7 @@ class Pinned:
 helper = register_jitable(**_OPTIONS)
 # One small or hot enough to be copied into its callers.
 inlined = register_jitable(forceinline=True, **_OPTIONS)
+# One whose sums may be added up in any order, and so on whole vectors.
+reordered = register_jitable(forceinline=True, fastmath={"reassoc", "contract"}, **_OPTIONS)
 # One with a single caller. It is compiled as part of that caller, and so only once.
 merged = numba.njit(inline="always", **_OPTIONS)

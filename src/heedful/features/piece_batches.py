@@ -136,6 +136,10 @@ class PieceExamples:
     rows: np.ndarray  # of each window
     context_numbers: np.ndarray  # of each window
 
+    @property
+    def bounds(self) -> np.ndarray:
+        return self.windows.tokens.bounds
+
     def batch(self, chosen: np.ndarray) -> dict[str, np.ndarray]:
         """The arrays of `nets.fast.batch_of` for these windows."""
         arrays = self.texts.padded(chosen)

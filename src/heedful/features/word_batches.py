@@ -132,6 +132,10 @@ class WordExamples:
     lexicon: np.ndarray
     tfidf: sparse.csr_matrix | None
 
+    @property
+    def bounds(self) -> np.ndarray:
+        return self.windows.tokens.bounds
+
     def batch(self, chosen: np.ndarray) -> dict[str, np.ndarray]:
         """The arrays of `nets.batch.WordBatch` for these windows, padded on the right."""
         tokens, fixed = self.windows.tokens, self.settings.padding == "fixed"

@@ -2,8 +2,29 @@
 
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 from torch.nn import functional as F
+
+
+class Embedded(NamedTuple):
+    """X [B, L, D], kept so that a linear layer can work on each distinct vector once."""
+
+    vectors: Tensor  # [U, D]
+    tokens: Tensor  # [B, L] indices into them
+    weights: Tensor | None = None  # [B, L] that scale them
+
+    @classmethod
+    def of(cls, x: Tensor) -> "Embedded":
+        places = torch.arange(x.shape[0] * x.shape[1], device=x.device)
+        return cls(x.flatten(0, 1), places.view(x.shape[0], x.shape[1]))
+
+    def weighted(self, weights: Tensor) -> "Embedded":
+        return self._replace(weights=weights)
+
+    def dense(self) -> Tensor:
+        x = F.embedding(self.tokens, self.vectors)
+        return x if self.weights is None else self.weights[:, :, None] * x
 
 
 class WordBatch(NamedTuple):
@@ -16,8 +37,8 @@ class WordBatch(NamedTuple):
     tfidf: Tensor  # [B, terms]
     tasks: Tensor | None = None  # [B] in training with several tasks
 
-    def embedded(self) -> Tensor:
-        return F.embedding(self.tokens, self.vectors)  # [B, L, D]
+    def embedded(self) -> Embedded:
+        return Embedded(self.vectors, self.tokens)
 
 
 class Output(NamedTuple):

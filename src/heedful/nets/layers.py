@@ -1,8 +1,10 @@
 """Layers that PAC shares with its baselines."""
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+
+from heedful.nets.batch import Embedded
+from heedful.nets.lstm import LstmSummary
 
 
 def hard_sigmoid(x: Tensor) -> Tensor:
@@ -25,35 +27,6 @@ def initialise_as_keras(net: nn.Module) -> None:
             nn.init.zeros_(bias).data[layer.hidden_size : 2 * layer.hidden_size] = 1
 
 
-class BiLSTM(nn.Module):
-    """Two one-way LSTMs. Reversing each row within its own length masks padding exactly, and,
-    unlike packing, keeps the CPU's fast path and exports for any length."""
-
-    def __init__(self, inputs: int, size: int) -> None:
-        super().__init__()
-        self.width = 2 * size
-        self.ahead = nn.LSTM(inputs, size, batch_first=True)
-        self.back = nn.LSTM(inputs, size, batch_first=True)
-
-    def forward(self, x: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """The states [B, L, width], and the summary [B, width] of each direction's last."""
-        last = mask.sum(1, keepdim=True).long() - 1
-        mirror = (last - torch.arange(x.shape[1], device=x.device)).clamp(min=0)
-
-        def at(states: Tensor, places: Tensor) -> Tensor:
-            first = torch.arange(states.shape[0], device=x.device)[:, None] * states.shape[1]
-            return F.embedding(first + places, states.flatten(0, 1))
-
-        ahead = self.ahead(x)[0]
-        back = at(self.back(at(x, mirror))[0], mirror)
-        return torch.cat([ahead, back], 2), torch.cat([at(ahead, last)[:, 0], back[:, 0]], 1)
-
-
-class LstmSummary(BiLSTM):
-    def forward(self, x: Tensor, mask: Tensor) -> Tensor:  # type: ignore[override]
-        return super().forward(x, mask)[1]
-
-
 class Average(nn.Module):
     """The sum of the word vectors over its own length."""
 
@@ -61,8 +34,8 @@ class Average(nn.Module):
         super().__init__()
         self.width = inputs
 
-    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
-        return F.normalize(x.sum(1), dim=1)  # padding is zero
+    def forward(self, x: Embedded, mask: Tensor) -> Tensor:
+        return F.normalize(x.dense().sum(1), dim=1)  # padding is zero
 
 
 class Convolutions(nn.Module):
@@ -75,9 +48,13 @@ class Convolutions(nn.Module):
         self.first = nn.Conv1d(inputs, filters, 3)
         self.second = nn.Conv1d(filters, filters, 3)
 
-    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
-        x = F.pad(x, (0, 0, 0, self.length))[:, : self.length].transpose(1, 2)
-        return F.relu(self.second(F.max_pool1d(F.relu(self.first(x)), 2))).flatten(1)
+    def forward(self, x: Embedded, mask: Tensor) -> Tensor:
+        # Each distinct word meets the first filters' three places once.
+        by_place = F.linear(x.vectors, self.first.weight.permute(2, 0, 1).flatten(0, 1))
+        terms = F.pad(x._replace(vectors=by_place).dense(), (0, 0, 0, self.length))
+        left, middle, right = terms[:, : self.length].split(self.first.out_channels, 2)
+        h = F.relu(left[:, :-2] + middle[:, 1:-1] + right[:, 2:] + self.first.bias).transpose(1, 2)
+        return F.relu(self.second(F.max_pool1d(h, 2))).flatten(1)
 
 
 def summariser(
@@ -103,8 +80,9 @@ class Classifier(nn.Module):
         return F.pad(logits, (1, 0)) if self.sigmoid else logits
 
 
-def drop_features(x: Tensor, rate: float, training: bool) -> Tensor:
+def drop_features(x: Embedded, rate: float, training: bool) -> Embedded:
     """Dropout of the same features at every position of a row."""
     if not training or rate == 0:
         return x
-    return x * F.dropout(x.new_ones(x.shape[0], 1, x.shape[2]), rate)
+    kept = F.dropout(x.vectors.new_ones(len(x.tokens), 1, x.vectors.shape[1]), rate)
+    return Embedded.of(x.dense() * kept)

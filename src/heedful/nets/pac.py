@@ -8,15 +8,9 @@ from torch.nn import functional as F
 
 from heedful.config import PacSettings
 from heedful.features.word_batches import Sizes
-from heedful.nets.batch import Output, WordBatch
-from heedful.nets.layers import (
-    BiLSTM,
-    Classifier,
-    LstmSummary,
-    drop_features,
-    hard_sigmoid,
-    summariser,
-)
+from heedful.nets.batch import Embedded, Output, WordBatch
+from heedful.nets.layers import Classifier, drop_features, hard_sigmoid, summariser
+from heedful.nets.lstm import BiLSTM, LstmSummary
 
 
 class Net(nn.Module):
@@ -44,13 +38,17 @@ class Net(nn.Module):
     def forward(self, batch: WordBatch) -> Output:
         mask = batch.counts
         x = drop_features(batch.embedded(), self.settings.dropout, self.training)  # [B, L, D]
-        states, source = self.encoder(x, mask) if self.encoder else (x, None)  # [B, L, 64], [B, 64]
+        if self.encoder:
+            states, source = self.encoder(x, mask)  # [B, L, 64], [B, 64]
         if self.settings.source != "bilstm":
             source = self.summariser(x, mask) if self.summariser else batch.tfidf
 
         z = F.relu(self.source_layer(source))  # [B, h]
         w = hard_sigmoid(self.weight_layer(z))  # [B, P] a weight for each category
         a = w.gather(1, batch.categories) * (batch.categories > 0)  # [B, L] w times M
-        weighted = a[:, :, None] * (states if self.settings.weighs == "hidden" else x)
-        r = self.reader(weighted, mask) if self.reader else weighted.sum(1)  # [B, 64]
+        if self.reader:
+            read = Embedded.of(states) if self.settings.weighs == "hidden" else x
+            r = self.reader(read.weighted(a), mask)  # [B, 64]
+        else:
+            r = (a[:, :, None] * states).sum(1)
         return Output(self.classifier(r), attention=a, category_weights=w)

@@ -7,7 +7,8 @@ from torch.nn import functional as F
 from heedful.config import SelfAttentionSettings
 from heedful.features.word_batches import Sizes
 from heedful.nets.batch import Output, WordBatch
-from heedful.nets.layers import BiLSTM, Classifier, LstmSummary, drop_features
+from heedful.nets.layers import Classifier, drop_features
+from heedful.nets.lstm import BiLSTM, LstmSummary
 
 
 class Net(nn.Module):
@@ -27,6 +28,6 @@ class Net(nn.Module):
         x = drop_features(batch.embedded(), self.dropout, self.training)  # [B, L, D]
         states, _ = self.encoder(x, mask)  # [B, L, 64]
         u = F.relu(self.projection(states))  # [B, L, h]
-        a = torch.softmax(self.context(u)[:, :, 0] + mask.log(), 1)[:, :, None]  # [B, L, 1]
-        r = self.reader(a * x, mask) if self.reader else (a * states).sum(1)  # [B, 64]
-        return Output(self.classifier(r), attention=a[:, :, 0])
+        a = torch.softmax(self.context(u)[:, :, 0] + mask.log(), 1)  # [B, L]
+        r = self.reader(x.weighted(a), mask) if self.reader else (a[:, :, None] * states).sum(1)
+        return Output(self.classifier(r), attention=a)

@@ -12,7 +12,9 @@ from torch.nn import functional as F
 
 from heedful.config import SksSettings
 from heedful.features.word_batches import Sizes
+from heedful.nets import packed
 from heedful.nets.batch import Output, WordBatch
+from heedful.nets.dropout import Dropout
 
 
 def _small(*shape: int) -> nn.Parameter:
@@ -48,15 +50,24 @@ class Encoder(nn.Module):
         self.joined = _small(width, width)  # W^O
         self.token_layer = nn.Linear(width, width) if settings.token_layer else None
         self.first, self.second = nn.Linear(2 * width, size), nn.Linear(size, size)
-        self.dropout = nn.Dropout(settings.dropout)
-        self.further_dropout = nn.Dropout(settings.dropout * settings.dropout_everywhere)
+        self.dropout = Dropout(settings.dropout)
+        self.further_dropout = Dropout(settings.dropout * settings.dropout_everywhere)
 
-    def forward(self, text: Text) -> tuple[Tensor, Tensor]:
-        """The encoding [B, 150], and the attention that each position received [B, L]."""
-        counts = text.counts
+    def forward(self, text: Text) -> tuple[Tensor, Tensor | None]:
+        """The encoding [B, 150], and perhaps the attention that each position received [B, L]."""
         # Q, K and V are a word's term plus the row's, so each distinct word is projected once.
-        qkv = F.embedding(text.tokens, text.words @ self.word_qkv)
-        qkv = qkv + (text.category @ self.category_qkv)[:, None]
+        of_words, of_rows = text.words @ self.word_qkv, text.category @ self.category_qkv
+        if self.training and text.counts.is_cpu:
+            pooled, received = self._packed(of_words, of_rows, text), None
+        else:
+            pooled, received = self._padded(of_words, of_rows, text)
+        hidden = F.relu(self.first(self.dropout(pooled)))  # [B, 150]
+        return self.dropout(F.relu(self.second(self.further_dropout(hidden)))), received
+
+    def _padded(self, of_words: Tensor, of_rows: Tensor, text: Text) -> tuple[Tensor, Tensor]:
+        """The maximum and the mean over positions [B, 800], and the attention that they got."""
+        counts = text.counts
+        qkv = F.embedding(text.tokens, of_words) + of_rows[:, None]
         shape = (qkv.shape[0], qkv.shape[1], 3 * self.heads, self.settings.head_size)
         q, k, v = qkv.reshape(shape).transpose(1, 2).split(self.heads, 1)  # [B, heads, L, 100]
         # A position read m times gains ln m as a key, and one that is masked gains minus infinity.
@@ -64,33 +75,53 @@ class Encoder(nn.Module):
         attention = torch.softmax(scores, 3)  # [B, heads, L, L]
         received = (attention.mean(1) * counts[:, :, None]).sum(1) / counts.sum(1, keepdim=True)
 
-        h, counts = self._each_token((attention @ v).transpose(1, 2).flatten(2), counts)
+        heads = (attention @ v).transpose(1, 2).flatten(2)
+        if self.training and counts.max() > 1:
+            heads, counts = _unmerged(heads, counts)
+        h = self._each_token(heads)  # [B, L, 400]
         highest = (h + counts.clamp(max=1).log()[:, :, None]).max(1)[0]  # [B, 400]
         mean = (counts[:, None] @ h)[:, 0] / counts.sum(1, keepdim=True)  # [B, 400]
-        hidden = F.relu(self.first(self.dropout(torch.cat([highest, mean], 1))))  # [B, 150]
-        return self.dropout(F.relu(self.second(self.further_dropout(hidden)))), received
+        return torch.cat([highest, mean], 1), received
 
-    def _each_token(self, heads: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
-        """W^O, dropout and the dense layer: [B, L, 400], with the counts that then hold."""
+    def _packed(self, of_words: Tensor, of_rows: Tensor, text: Text) -> Tensor:
+        """The same maximum and mean, from the rows laid end to end, with no padding."""
+        read, by_head = text.counts > 0, (3, self.heads, -1)
+        counts = text.counts[read]
+        heads = packed.Attention.apply(
+            self.scale,
+            of_words.unflatten(1, by_head),
+            of_rows.unflatten(1, by_head),
+            text.tokens[read],
+            counts,
+            _bounds(read),
+        )
+        if counts.max() > 1:  # each copy of a merged position drops features of its own
+            heads = heads.repeat_interleave(counts.long(), 0)
+        return packed.Pooling.apply(self._each_token(heads), _bounds(text.counts))
+
+    def _each_token(self, heads: Tensor) -> Tensor:
+        """W^O, dropout and the dense layer."""
         joined: Tensor = self.joined
         if self.settings.tied_heads:  # four copies of one head meet the sum of W^O's four blocks
             joined = joined.view(self.settings.attention_heads, -1, len(joined)).sum(0)
+        if not self.token_layer:
+            return self.dropout(heads @ joined)
         if not self.training or self.settings.dropout == 0:
-            if not self.token_layer:
-                return heads @ joined, counts
-            return F.relu(
-                heads @ (joined @ self.token_layer.weight.T) + self.token_layer.bias
-            ), counts
-        h = heads @ joined
-        if counts.max() > 1:  # each copy of a merged position drops features of its own
-            ends = counts.cumsum(1)
-            place = torch.arange(int(ends.max()), device=h.device).repeat(len(h), 1).float()
-            origin = torch.searchsorted(ends, place, right=True).clamp(max=h.shape[1] - 1)
-            origin += torch.arange(len(h), device=h.device)[:, None] * h.shape[1]
-            h = F.embedding(origin, h.flatten(0, 1))
-            counts = (place < ends[:, -1:]).float()
-        h = self.dropout(h)
-        return self.further_dropout(F.relu(self.token_layer(h))) if self.token_layer else h, counts
+            return F.relu(heads @ (joined @ self.token_layer.weight.T) + self.token_layer.bias)
+        return self.further_dropout(self.token_layer(self.dropout(heads @ joined)).relu_())
+
+
+def _bounds(counts: Tensor) -> Tensor:
+    return F.pad(counts.sum(1).long().cumsum(0), (1, 0))
+
+
+def _unmerged(h: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
+    """Each position as many times as it is read, with the counts that then hold."""
+    ends = counts.cumsum(1)
+    place = torch.arange(int(ends.max()), device=h.device).repeat(len(h), 1).float()
+    origin = torch.searchsorted(ends, place, right=True).clamp(max=h.shape[1] - 1)
+    origin += torch.arange(len(h), device=h.device)[:, None] * h.shape[1]
+    return F.embedding(origin, h.flatten(0, 1)), (place < ends[:, -1:]).float()
 
 
 class Task(nn.Module):
@@ -103,7 +134,7 @@ class Task(nn.Module):
         self.tower = nn.Sequential(
             nn.Linear(settings.expert_size, settings.tower_size),
             nn.ReLU(),
-            nn.Dropout(settings.dropout),
+            Dropout(settings.dropout),
             nn.Linear(settings.tower_size, outputs),
         )
 
@@ -118,7 +149,7 @@ class Task(nn.Module):
 class Net(nn.Module):
     def __init__(self, settings: SksSettings, sizes: Sizes) -> None:
         super().__init__()
-        self.outputs = sizes.outputs
+        self.outputs, self._sparse = sizes.outputs, settings.optimiser == "rmsprop"
         # Words are trained as changes to their pretrained vectors, which unseen words keep.
         self.word_changes = _small(len(sizes.words_without_vectors), sizes.vector)
         self.word_changes.data *= torch.from_numpy(sizes.words_without_vectors)[:, None]
@@ -129,12 +160,16 @@ class Net(nn.Module):
         self.tasks = nn.ModuleList(Task(settings, sizes.vector, size) for size in sizes.outputs)
 
     def forward(self, batch: WordBatch) -> Output:
-        words = batch.vectors + F.embedding(batch.trained_rows, self.word_changes, padding_idx=0)
+        sparse = self._sparse and self.training
+        changes = F.embedding(batch.trained_rows, self.word_changes, padding_idx=0, sparse=sparse)
+        words = batch.vectors + changes
         text = Text(words, batch.lexicon @ self.category_vectors, batch.tokens, batch.counts)
         encoded = [expert(text) for expert in self.experts]
         experts = torch.stack([encoding for encoding, _ in encoded], 1)  # [B, 3, 150]
         if batch.tasks is None:
             logits, g = self.tasks[0](text, experts)
+            if self.training:
+                return Output(logits, gate=g)
             received = torch.stack([attention for _, attention in encoded], 1)  # [B, 3, L]
             return Output(logits, attention=(g[:, :, None] * received).sum(1), gate=g)
 

@@ -15,13 +15,18 @@ from heedful.errors import HeedfulError
 from heedful.features.windows import Windows, by_length, join_windows, window_shares
 from heedful.training.knowledge import Knowledge
 from heedful.training.learner import Learner, Progress, balanced_targets
+from heedful.training.rmsprop import RMSprop
 
-_TOKENS_AT_ONCE = 4096
+_TOKENS_AT_ONCE = 2048
 
 
 class Examples(Protocol):
     @property
     def windows(self) -> Windows: ...
+
+    @property
+    def bounds(self) -> np.ndarray:
+        """Where each window starts, counted in what the network reads."""
 
     def batch(self, chosen: np.ndarray) -> dict[str, np.ndarray]: ...
 
@@ -92,23 +97,21 @@ class NetLearner(Learner):
                     self._add_gradients(rows)
                     optimiser.step()
                     schedule.step()
-                    # Zero, not None: the averages of a gate with no rows in a batch still decay.
-                    optimiser.zero_grad(set_to_none=False)
+                    optimiser.zero_grad()
             yield
 
     def _optimiser(self) -> torch.optim.Optimizer:
         """With Keras 2's constants, as both papers had."""
         groups, rate = self.parameter_groups(), self.settings.learning_rate
         if self.settings.optimiser == "rmsprop":
-            return torch.optim.RMSprop(groups, rate, alpha=0.9, eps=1e-7)
+            return RMSprop(groups, rate)
         return torch.optim.Adam(groups, rate, eps=1e-7, fused=True)
 
     def _batches(self) -> list[np.ndarray]:
         order = self._random.permutation(len(self._tasks))
         size = self.settings.batch_size
         if self.settings.bucketing:
-            windows = self.examples.windows
-            lengths = np.diff(windows.tokens.bounds[windows.row_bounds])[order]
+            lengths = np.diff(self.examples.bounds[self.examples.windows.row_bounds])[order]
             # Noise mixes neighbouring lengths, and more so when there are few batches.
             noise = self._random.normal(0, 0.03 + 2 / self._steps_per_epoch, len(order))
             order = order[np.argsort(np.log(lengths) + noise)]
@@ -156,7 +159,7 @@ class NetLearner(Learner):
         self.net.eval()
         windows = examples.windows
         logits = np.empty((len(windows.tokens), self.outputs[0]), np.float32)
-        for chosen in by_length(windows.tokens.lengths, _TOKENS_AT_ONCE):
+        for chosen in by_length(np.diff(examples.bounds), _TOKENS_AT_ONCE):
             logits[chosen] = self.net(self.tensors(examples.batch(chosen))).logits.cpu().numpy()
         return join_windows(logits, windows.row_bounds, self.corpus.heads, self.settings.long_texts)
 

@@ -1,0 +1,55 @@
+"""The steps of packed_kernel.py, for PyTorch to train through on a CPU."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from heedful.nets import packed_kernel as kernels
+
+
+class Attention(torch.autograd.Function):
+    """From the scores' divisor and the kernel's inputs, to the joined heads [T, heads * D]."""
+
+    @staticmethod
+    def forward(context: Any, scale: float, *given: Tensor) -> Tensor:
+        inputs = kernels.Inputs(*(own.detach().contiguous().numpy() for own in given))
+        count, size = inputs.of_words.shape[2:]
+        longest = np.diff(inputs.bounds).max()
+        attention = np.empty((count, len(inputs.tokens), longest), np.float32)
+        qkv = np.empty((3, longest, size), np.float32)
+        context.arrays = inputs, np.float32(scale), attention, qkv
+        heads = torch.zeros(len(inputs.tokens), count, size)
+        kernels.attend(*context.arrays, heads.numpy())
+        return heads.flatten(1)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, _, _, qkv = context.arrays
+        _, longest, size = qkv.shape
+        by_head = gradient.unflatten(1, (-1, size)).transpose(0, 1).contiguous()
+        room = np.empty((longest, longest), np.float32), np.empty((3, size), np.float32)
+        by_word, by_row = torch.zeros(inputs.of_words.shape), torch.zeros(inputs.of_rows.shape)
+        kernels.attend_backward(
+            *context.arrays, by_head.numpy(), *room, by_word.numpy(), by_row.numpy()
+        )
+        return None, by_word, by_row, None, None, None
+
+
+class Pooling(torch.autograd.Function):
+    """From [T, width] and the rows' bounds, to each row's maximum and mean [B, 2 * width]."""
+
+    @staticmethod
+    def forward(context: Any, h: Tensor, bounds: Tensor) -> Tensor:
+        pooled = torch.empty(len(bounds) - 1, 2, h.shape[1])
+        context.bounds, context.winners = bounds.numpy(), np.empty(pooled[:, 0].shape, np.int32)
+        kernels.pool(h.contiguous().numpy(), context.bounds, pooled.numpy(), context.winners)
+        return pooled.flatten(1)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        by_pooled = gradient.unflatten(1, (2, -1)).contiguous().numpy()
+        by_h = torch.empty(int(context.bounds[-1]), by_pooled.shape[2])
+        kernels.pool_backward(by_h.numpy(), context.bounds, by_pooled, context.winners)
+        return by_h, None
