@@ -1,6 +1,7 @@
 """Do categories, a lexicon and sharing help a transformer? python -m benchmarks.knowledge DATA
 
-It is `compare --ablate` on irony and stance. Runs are kept in .cache, so it resumes.
+It is `compare --ablate` on irony and stance. The defaults follow its answer, so it leaves out their
+test rows. Runs are kept in .cache, so it resumes.
 """
 
 import argparse
@@ -10,11 +11,31 @@ import heedful
 from benchmarks.pages import MODELS, publish
 from benchmarks.quality_tables import PAGE
 from benchmarks.tasks import SMALL_TASKS, load_task
+from heedful.records import Comparison
 from heedful.report.markdown import table
 
+# One epoch, in twice the steps, is what two cores can afford for 80 runs.
+SETTINGS = {"model": "accurate", "epochs": 1, "batch_size": 16, "aux_ratio": 0.33}
 # Without n-grams, which would hide a part of what the network gains or loses.
-SETTINGS = {"model": "accurate", "ngrams": False, "epochs": 2, "aux_ratio": 0.5}
-SETTINGS |= {"category_weights": True, "gate": True}
+SETTINGS |= {"ngrams": False, "category_weights": True, "gate": True}
+
+
+def ablation(data: Path, name: str, workers: int) -> Comparison:
+    rows = load_task(data, name).train
+    knowledge = {
+        "lexicon": [str(data / "raw/lex-vader/vader_lexicon.txt")],
+        "aux": [str(data / "bench/sent/train.csv.gz")],
+    }
+    return heedful.compare(
+        rows,
+        rows["label"],
+        {"accurate": SETTINGS | knowledge},
+        MODELS / f"knowledge-{name}",
+        repeats=5,
+        holdout=0.4,
+        ablate=True,
+        workers=workers,
+    )
 
 
 def main() -> None:
@@ -22,24 +43,9 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--workers", type=int, default=1)
     arguments = parser.parse_args()
-    knowledge = {
-        "lexicon": [str(arguments.data / "raw/lex-vader/vader_lexicon.txt")],
-        "aux": [str(arguments.data / "bench/sent/train.csv.gz")],
-    }
     rows = []
     for name in SMALL_TASKS:
-        task = load_task(arguments.data, name)
-        comparison = heedful.compare(
-            task.train,
-            task.train["label"],
-            {"accurate": SETTINGS | knowledge},
-            MODELS / f"knowledge-{name}",
-            repeats=5,
-            test=(task.test, task.test["label"]),
-            ablate=True,
-            workers=arguments.workers,
-        )
-        for verdict in comparison.verdicts:
+        for verdict in ablation(arguments.data, name, arguments.workers).verdicts:
             gap = verdict.difference
             lead = f"{100 * gap.estimate:+.1f} ({100 * gap.low:+.1f} to {100 * gap.high:+.1f})"
             rows.append([f"{name}: {verdict.against}", lead, verdict.verdict])
