@@ -10,7 +10,7 @@ from heedful.bundle import Bundle
 from heedful.config import Settings
 from heedful.data.corpus import Inputs
 from heedful.features.contexts import common_contexts, context_numbers
-from heedful.features.windows import Windows, cut_windows
+from heedful.features.windows import Windows, cut_windows, padded_places
 from heedful.text.keys import bounds_of
 from heedful.text.pipeline import TextPipeline
 from heedful.text.scan_kernel import KINDS, MENTION
@@ -113,15 +113,13 @@ class Pieces:
     hits: np.ndarray
 
     def padded(self, chosen: np.ndarray) -> dict[str, np.ndarray]:
-        lengths = (self.bounds[chosen + 1] - self.bounds[chosen])[:, None]
-        place = np.arange(lengths.max())
-        at = np.where(place < lengths, self.bounds[chosen, None] + place, 0)
+        at, real = padded_places(self.bounds, chosen)
         # Piece 0, the unknown one, always comes first, since dropout puts it in place of others.
         distinct, numbered = np.unique(np.append(self.pieces[at], 0), return_inverse=True)
         return {
             "vectors": self.features.vocabulary.vectors(distinct),
             "pieces": numbered[:-1].reshape(at.shape),
-            "mask": place < lengths,
+            "mask": real,
             "categories": self.categories[at].astype(np.int64),
             "cases": self.cases[at].astype(np.int64),
             "lexicon": self.features.pipeline.lexicon.as_flags(self.hits[at]).astype(np.float32),

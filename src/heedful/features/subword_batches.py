@@ -12,7 +12,7 @@ from heedful.bundle import Bundle
 from heedful.config import AccurateSettings
 from heedful.data.corpus import Inputs
 from heedful.errors import HeedfulError
-from heedful.features.windows import CONTEXT, Windows, cut_windows
+from heedful.features.windows import CONTEXT, Windows, cut_windows, padded_places
 from heedful.text.emoji import emoji_names
 from heedful.text.keys import bounds_of
 from heedful.text.pipeline import TextPipeline
@@ -188,10 +188,7 @@ class SubwordExamples:
 
     def batch(self, chosen: np.ndarray) -> dict[str, np.ndarray]:
         """The arrays of `nets.accurate.Batch` for these windows, padded on the right."""
-        lengths = (self.bounds[chosen + 1] - self.bounds[chosen])[:, None]
-        place = np.arange(lengths.max())
-        real = place < lengths
-        at = np.where(real, self.bounds[chosen, None] + place, 0)
+        at, real = padded_places(self.bounds, chosen)
         return {
             "subwords": self.subwords[at].astype(np.int64),
             "segments": self.segments[at].astype(np.int64),

@@ -105,6 +105,14 @@ def by_length(lengths: np.ndarray, tokens_at_once: int) -> Iterator[np.ndarray]:
         start += size
 
 
+def padded_places(bounds: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The places of these windows' items, padded on the right with 0, and which are real."""
+    lengths = (bounds[chosen + 1] - bounds[chosen])[:, None]
+    place = np.arange(lengths.max())
+    real = place < lengths
+    return np.where(real, bounds[chosen, None] + place, 0), real
+
+
 def window_shares(
     logits: np.ndarray, row_bounds: np.ndarray, heads: Sequence[Head], long_texts: str
 ) -> np.ndarray:
