@@ -159,6 +159,22 @@ def test_sks_trains_on_the_gradients_of_what_it_predicts_with(values, form):
     torch.testing.assert_close(results(getattr(encoder.train(), form)(*terms, text)), expected)
 
 
+@pytest.mark.parametrize("model", ["sks", "accurate"])
+def test_bfloat16_gives_nearly_the_same_gradients(model, vectors, encoder):
+    own = {**SMALL_SKS, "vectors": vectors} if model == "sks" else {"encoder": encoder}
+    own |= {"model": model, "window": 24, "dropout": 0}
+
+    def gradients(precision):
+        settings = settings_from({**own, "precision": precision})
+        learner = new_learner(settings, corpus_of(), Knowledge(aux=[corpus_of(("x", "y"))]))
+        learner.net.train()
+        learner._add_gradients(np.arange(40))
+        return torch.cat([w.grad.flatten() for w in learner.net.parameters() if w.grad is not None])
+
+    exact, rough = gradients("float32"), gradients("bfloat16")
+    assert 0 < (rough - exact).norm() < 0.2 * exact.norm()
+
+
 def size(module):
     return sum(weight.numel() for weight in module.parameters())
 

@@ -19,6 +19,7 @@ Count = Annotated[int, Field(gt=0)]
 CountOrZero = Annotated[int, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
+Precision = Literal["auto", "bfloat16", "float32"]
 
 
 class Settings(BaseModel):
@@ -104,6 +105,7 @@ class SksSettings(WordNetSettings):
     batch_size: Count = 128
     learning_rate: Positive = 5e-4
     dropout: Fraction = 0.1
+    precision: Precision = "float32"
 
 
 class BlendSettings(NetSettings):
@@ -143,6 +145,7 @@ class AccurateSettings(BlendSettings):
     min_steps: CountOrZero = 60
     max_steps: Count | None = 600
     dropout: Fraction = 0.1
+    precision: Precision = "auto"
 
 
 class MajoritySettings(Settings):

@@ -8,11 +8,14 @@ from torch import Tensor
 
 from heedful.nets import packed_kernel as kernels
 
+_in_float32 = torch.amp.custom_fwd(device_type="cpu", cast_inputs=torch.float32)
+
 
 class Attention(torch.autograd.Function):
     """From the scores' divisor and the kernel's inputs, to the joined heads [T, heads * D]."""
 
     @staticmethod
+    @_in_float32
     def forward(context: Any, scale: float, *given: Tensor) -> Tensor:
         inputs = kernels.Inputs(*(own.detach().contiguous().numpy() for own in given))
         count, size = inputs.of_words.shape[2:]
@@ -41,6 +44,7 @@ class Pooling(torch.autograd.Function):
     """From [T, width] and the rows' bounds, to each row's maximum and mean [B, 2 * width]."""
 
     @staticmethod
+    @_in_float32
     def forward(context: Any, h: Tensor, bounds: Tensor) -> Tensor:
         pooled = torch.empty(len(bounds) - 1, 2, h.shape[1])
         context.bounds, context.winners = bounds.numpy(), np.empty(pooled[:, 0].shape, np.int32)

@@ -43,6 +43,7 @@ class NetLearner(Learner):
     def __init__(self, settings: NetSettings, corpus: Corpus, knowledge: Knowledge) -> None:
         super().__init__(settings, corpus, knowledge)
         self.device = _device(settings.device)
+        self._in_bfloat16 = _uses_bfloat16(getattr(settings, "precision", "float32"), self.device)
         self._random = np.random.default_rng(settings.seed)
         most = max(int(getattr(settings, "aux_ratio", 1) * len(corpus)), 1)
         aux = [
@@ -136,7 +137,8 @@ class NetLearner(Learner):
         row_of = np.repeat(np.arange(len(rows)), np.diff(bounds))
         if len(self.outputs) > 1:
             arrays["tasks"] = self._tasks[rows][row_of]
-        logits = self.net(self.tensors(arrays)).logits
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self._in_bfloat16):
+            logits = self.net(self.tensors(arrays)).logits.float()
         if len(chosen) > len(rows):
             shares = window_shares(
                 logits.detach().cpu().numpy(), bounds, self._heads, self.settings.long_texts
@@ -174,6 +176,15 @@ def _device(name: str) -> torch.device:
     if name.startswith("cuda") and not torch.cuda.is_available():
         raise HeedfulError(f"The setting device is {name!r}, but PyTorch finds no GPU. Use 'cpu'.")
     return torch.device(name if name != "auto" else "cuda" if torch.cuda.is_available() else "cpu")
+
+
+def _uses_bfloat16(precision: str, device: torch.device) -> bool:
+    """A processor without instructions for it emulates it, which is slower than float32."""
+    if precision != "auto":
+        return precision == "bfloat16"
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def _pooled(tasks: Sequence[Inputs]) -> Inputs:
