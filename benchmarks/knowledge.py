@@ -1,17 +1,21 @@
 """Do categories, a lexicon and sharing help a transformer? python -m benchmarks.knowledge DATA
 
 It is `compare --ablate` on irony and stance. The defaults follow its answer, so it leaves out their
-test rows. Runs are kept in .cache, so it resumes.
+test rows. Runs are kept in benchmarks/results, without texts or gold labels, so it resumes.
 """
 
 import argparse
 from pathlib import Path
 
-import heedful
-from benchmarks.pages import MODELS, publish
+from benchmarks.pages import RESULTS, publish
 from benchmarks.quality_tables import PAGE
 from benchmarks.tasks import SMALL_TASKS, load_task
-from heedful.records import Comparison
+from heedful.data.in_memory import columns_of, corpus_from
+from heedful.experiments.comparing import Execution, compare_systems
+from heedful.experiments.design import make_design
+from heedful.experiments.store import Store
+from heedful.experiments.systems import systems_from
+from heedful.records import Comparison, Verdict
 from heedful.report.markdown import table
 
 # One epoch, in twice the steps, is what two cores can afford for 80 runs.
@@ -22,20 +26,23 @@ SETTINGS |= {"ngrams": False, "category_weights": True, "gate": True}
 
 def ablation(data: Path, name: str, workers: int) -> Comparison:
     rows = load_task(data, name).train
+    corpus = corpus_from(rows, rows["label"])
     knowledge = {
         "lexicon": [str(data / "raw/lex-vader/vader_lexicon.txt")],
         "aux": [str(data / "bench/sent/train.csv.gz")],
     }
-    return heedful.compare(
-        rows,
-        rows["label"],
-        {"accurate": SETTINGS | knowledge},
-        MODELS / f"knowledge-{name}",
-        repeats=5,
-        holdout=0.4,
-        ablate=True,
-        workers=workers,
+    design = make_design(corpus, repeats=5, holdout=0.4)
+    systems = systems_from({"accurate": SETTINGS}, knowledge, corpus.inputs, columns_of(corpus))
+    store = Store(RESULTS / "knowledge" / name, design, bare=True)
+    return compare_systems(
+        design, systems, store, Execution(workers), ablate=True, metric="macro_f1"
     )
+
+
+def _cell(verdict: Verdict) -> str:
+    gap = verdict.difference
+    lead, low, high = (f"{100 * own:+.1f}" for own in (gap.estimate, gap.low, gap.high))
+    return f"{lead} ({low} to {high}), {verdict.verdict}"
 
 
 def main() -> None:
@@ -43,13 +50,12 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--workers", type=int, default=1)
     arguments = parser.parse_args()
-    rows = []
-    for name in SMALL_TASKS:
-        for verdict in ablation(arguments.data, name, arguments.workers).verdicts:
-            gap = verdict.difference
-            lead = f"{100 * gap.estimate:+.1f} ({100 * gap.low:+.1f} to {100 * gap.high:+.1f})"
-            rows.append([f"{name}: {verdict.against}", lead, verdict.verdict])
-    publish(PAGE, "knowledge", table(["Against", "Lead of the whole model", "Verdict"], rows))
+    by_task = [ablation(arguments.data, name, arguments.workers).verdicts for name in SMALL_TASKS]
+    rows = [
+        [verdicts[0].against.removeprefix("accurate "), *map(_cell, verdicts)]
+        for verdicts in zip(*by_task, strict=True)
+    ]
+    publish(PAGE, "knowledge", table(["Lead over the model", *SMALL_TASKS], rows))
 
 
 if __name__ == "__main__":

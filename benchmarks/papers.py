@@ -15,7 +15,7 @@ from heedful.report.paper_figures import paper_figures
 from heedful.report.paper_tables import paper_tables
 
 # What two cores can afford: each paper's changes of settings, and each task's repeats.
-CHANGES = {"pac": {"patience": 5}, "sks": {"patience": 3}}
+CHANGES = {"pac": {"patience": 5}, "sks": {"patience": 3, "precision": "bfloat16"}}
 REPEATS = {"dv": 1, "dv-against-neither": 1}
 USUAL_REPEATS = 5
 

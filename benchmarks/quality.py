@@ -39,6 +39,13 @@ PEERS = {
     "model2vec": (Model2Vec(), 1),
     "MiniLM": (Transformer(), 1),
 }
+# A third of the work of the defaults, which is what two cores can afford.
+ROBERTA = {
+    "encoder": "FacebookAI/roberta-base",
+    "epochs": 2,
+    "trained_layers": 4,
+    "encoder_learning_rate": 1e-4,
+}
 Run = tuple[str, str, int | None, int]  # system, task, training rows, seed
 
 
@@ -52,7 +59,7 @@ def others() -> dict[str, System]:
         task: model_folder("accurate", task, tasks.CODED_ROWS) for task in tasks.DISTILLED_TASKS
     }
     return {
-        "accurate, roberta-base": Accurate({"encoder": "FacebookAI/roberta-base"}),
+        "accurate, roberta-base": Accurate(ROBERTA),
         "accurate, multilingual": Accurate(read_config(ROOT / "examples/multilingual.toml")),
         "SetFit": SetFit(),
         "fast, distilled": Distilled(teachers=teachers),
