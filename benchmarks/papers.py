@@ -5,6 +5,7 @@ With --train, it first does the runs that are missing. HEEDFUL_DATA may name the
 
 import argparse
 import re
+from typing import Any
 
 from benchmarks.pages import RESULTS, ROOT, publish
 from heedful.experiments.comparing import Execution
@@ -14,20 +15,28 @@ from heedful.records import PaperResults
 from heedful.report.paper_figures import paper_figures
 from heedful.report.paper_tables import paper_tables
 
-# What two cores can afford: each paper's changes of settings, and each task's repeats.
-CHANGES = {"pac": {"patience": 5}, "sks": {"patience": 3, "precision": "bfloat16"}}
+# What two cores can afford. Each paper's page states these departures.
+CHANGES: dict[str, dict[str, Any]] = {
+    "pac": {"patience": 5},
+    "sks": {"patience": 3, "precision": "bfloat16"},
+}
+PATIENCE = {"meta-stand-in": 3, "subj": 3, "sent": 2}  # where an epoch has more steps
 REPEATS = {"dv": 1, "dv-against-neither": 1}
 USUAL_REPEATS = 5
 
 
+def request_for(paper: str, task: str) -> Request:
+    changes = CHANGES[paper] | ({"patience": PATIENCE[task]} if task in PATIENCE else {})
+    return Request(REPEATS.get(task, USUAL_REPEATS), [task], changes=changes)
+
+
 def results_of(paper: str, tasks: list[str], how: Execution) -> PaperResults:
     recipe = read_recipe(RECIPES / f"{paper}.toml")
-    whole = PaperResults([], {claim.text: {} for claim in recipe.claims}, CHANGES[paper])
+    whole = PaperResults([], {claim.text: {} for claim in recipe.claims}, {})
     for task in filter(recipe.tasks.__contains__, tasks or recipe.tasks):
         if how.stored_only and not (RESULTS / paper / task).exists():
             continue
-        request = Request(REPEATS.get(task, USUAL_REPEATS), [task], changes=CHANGES[paper])
-        own = reproduce(recipe, RESULTS / paper, request, how)
+        own = reproduce(recipe, RESULTS / paper, request_for(paper, task), how)
         whole.tasks.extend(own.tasks)
         for text, verdicts in own.claims.items():
             whole.claims[text] |= verdicts

@@ -15,7 +15,7 @@ from heedful.nets.batch import Embedded
 from heedful.nets.dropout import Dropout
 from heedful.nets.lstm import BiLSTM
 from heedful.training.knowledge import Knowledge
-from heedful.training.learner import new_learner
+from heedful.training.learner import new_learner, quietly
 from heedful.training.rmsprop import RMSprop
 
 TEXTS = [
@@ -159,20 +159,32 @@ def test_sks_trains_on_the_gradients_of_what_it_predicts_with(values, form):
     torch.testing.assert_close(results(getattr(encoder.train(), form)(*terms, text)), expected)
 
 
-@pytest.mark.parametrize("model", ["sks", "accurate"])
-def test_bfloat16_gives_nearly_the_same_gradients(model, vectors, encoder):
-    own = {**SMALL_SKS, "vectors": vectors} if model == "sks" else {"encoder": encoder}
-    own |= {"model": model, "window": 24, "dropout": 0}
+@pytest.fixture(params=["sks", "accurate"])
+def learner_at(request, vectors, encoder):
+    own = {**SMALL_SKS, "vectors": vectors} if request.param == "sks" else {"encoder": encoder}
+    own |= {"model": request.param, "window": 24, "dropout": 0, "epochs": 1, "min_steps": 0}
+    return lambda precision: new_learner(
+        settings_from({**own, "precision": precision}),
+        corpus_of(),
+        Knowledge(aux=[corpus_of(("x", "y"))]),
+    )
 
-    def gradients(precision):
-        settings = settings_from({**own, "precision": precision})
-        learner = new_learner(settings, corpus_of(), Knowledge(aux=[corpus_of(("x", "y"))]))
+
+def test_bfloat16_gives_nearly_the_same_gradients(learner_at):
+    def gradients(learner):
         learner.net.train()
         learner._add_gradients(np.arange(40))
         return torch.cat([w.grad.flatten() for w in learner.net.parameters() if w.grad is not None])
 
-    exact, rough = gradients("float32"), gradients("bfloat16")
+    exact, rough = gradients(learner_at("float32")), gradients(learner_at("bfloat16"))
     assert 0 < (rough - exact).norm() < 0.2 * exact.norm()
+
+
+def test_only_watched_rows_are_scored_in_bfloat16(learner_at):
+    learner = learner_at("bfloat16")
+    next(learner.stages(quietly))
+    exact, rough = learner.scorer(Inputs(TEXTS))(), learner.watcher(Inputs(TEXTS))()
+    assert 0 < np.linalg.norm(rough - exact) < 0.2 * np.linalg.norm(exact)
 
 
 def size(module):

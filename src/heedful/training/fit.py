@@ -118,7 +118,7 @@ def _fit_with_folds(
     stage = _best_stage(learner, by_stage, corpus)
 
     learner = new_learner(settings, corpus, knowledge)
-    look = learner.scorer(watched) if watched else None
+    look = learner.watcher(watched) if watched else None
     stages = islice(learner.stages(progress_of(len(folds))), stage + 1)
     on_watched = [
         logits for logits in [look() if look else None for _ in stages] if logits is not None
@@ -139,7 +139,7 @@ def _train_until_no_gain(
     """The logits of the dev rows and of the watched ones at each stage. Keeps the best stage."""
     on_dev, on_watched = [], []
     dev_logits = learner.scorer(dev.inputs)
-    watched_logits = watched and learner.scorer(watched)
+    watched_logits = watched and learner.watcher(watched)
     for stage, _ in enumerate(learner.stages(progress)):
         on_dev.append(dev_logits())
         if watched_logits:

@@ -60,6 +60,10 @@ class Learner:
         """Prepares the rows once. Each call gives their logits now: [rows, members, labels]."""
         raise NotImplementedError
 
+    def watcher(self, inputs: Inputs) -> Callable[[], np.ndarray]:
+        """A scorer for an experiment's test rows, whose logits no saved model has to match."""
+        return self.scorer(inputs)
+
     def keep(self) -> None:
         """Remembers the present stage."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -43,7 +44,8 @@ class NetLearner(Learner):
     def __init__(self, settings: NetSettings, corpus: Corpus, knowledge: Knowledge) -> None:
         super().__init__(settings, corpus, knowledge)
         self.device = _device(settings.device)
-        self._in_bfloat16 = _uses_bfloat16(getattr(settings, "precision", "float32"), self.device)
+        in_bfloat16 = _uses_bfloat16(getattr(settings, "precision", "float32"), self.device)
+        self._at_precision = partial(torch.autocast, self.device.type, torch.bfloat16, in_bfloat16)
         self._random = np.random.default_rng(settings.seed)
         most = max(int(getattr(settings, "aux_ratio", 1) * len(corpus)), 1)
         aux = [
@@ -137,7 +139,7 @@ class NetLearner(Learner):
         row_of = np.repeat(np.arange(len(rows)), np.diff(bounds))
         if len(self.outputs) > 1:
             arrays["tasks"] = self._tasks[rows][row_of]
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self._in_bfloat16):
+        with self._at_precision():
             logits = self.net(self.tensors(arrays)).logits.float()
         if len(chosen) > len(rows):
             shares = window_shares(
@@ -156,13 +158,17 @@ class NetLearner(Learner):
         examples = self.features(inputs)
         return lambda: self.logits(examples)[:, None]
 
+    def watcher(self, inputs: Inputs) -> Callable[[], np.ndarray]:
+        return self._at_precision()(self.scorer(inputs))
+
     @torch.inference_mode()
     def logits(self, examples: Examples) -> np.ndarray:
         self.net.eval()
         windows = examples.windows
         logits = np.empty((len(windows.tokens), self.outputs[0]), np.float32)
         for chosen in by_length(np.diff(examples.bounds), _TOKENS_AT_ONCE):
-            logits[chosen] = self.net(self.tensors(examples.batch(chosen))).logits.cpu().numpy()
+            batch = self.tensors(examples.batch(chosen))
+            logits[chosen] = self.net(batch).logits.float().cpu().numpy()
         return join_windows(logits, windows.row_bounds, self.corpus.heads, self.settings.long_texts)
 
     def keep(self) -> None:
