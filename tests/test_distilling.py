@@ -6,6 +6,7 @@ import pytest
 from toy import made_up_words, sentence
 
 import heedful
+from heedful.config import settings_from
 
 WORDS = made_up_words(16, seed=2)
 
@@ -57,6 +58,11 @@ def test_the_student_learns_words_that_only_its_teacher_knew(train, tmp_path):
 def test_a_teacher_of_other_labels_is_an_auxiliary_task(train, tmp_path):
     assert "as an auxiliary task" in train(*teacher_in(tmp_path, ("x", "y"))).err
     assert heedful.load(tmp_path / "m").labels == ["angry", "calm"]
+
+
+def test_a_student_drops_less_unless_told_otherwise():
+    assert settings_from({"teacher": "t"}).dropout < settings_from({}).dropout
+    assert settings_from({"teacher": "t", "dropout": 0.7}).dropout == 0.7
 
 
 def test_misuse_is_named(train, tmp_path):

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from heedful.errors import HeedfulError, listing
 
@@ -131,6 +131,12 @@ class FastSettings(BlendSettings):
     dropout: Fraction = 0.5
     vector_dropout: Fraction = 0.2
     piece_dropout: Fraction = 0.1
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_less_with_a_teacher(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Many soft labels already keep a student from memorising."""
+        return {"dropout": 0.2, "vector_dropout": 0.1} | values if values.get("teacher") else values
 
 
 class AccurateSettings(BlendSettings):
