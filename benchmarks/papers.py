@@ -18,15 +18,23 @@ from heedful.report.paper_tables import paper_tables
 # What two cores can afford. Each paper's page states these departures.
 CHANGES: dict[str, dict[str, Any]] = {
     "pac": {"patience": 5},
-    "sks": {"patience": 3, "precision": "bfloat16"},
+    "sks": {"patience": 3, "precision": "auto"},
 }
-PATIENCE = {"meta-stand-in": 3, "subj": 3, "sent": 2}  # where an epoch has more steps
+ONE_SIZE = {"hidden_size": 64}
+TASK_CHANGES = {
+    "subj": {"patience": 3} | ONE_SIZE,
+    "sent": {"patience": 2} | ONE_SIZE,
+    "meta-stand-in": {"patience": 3} | ONE_SIZE,
+    "stance-with-target": ONE_SIZE,
+    "mozart": ONE_SIZE,
+    "dv": {"patience": 2},
+}
 REPEATS = {"dv": 1, "dv-against-neither": 1}
 USUAL_REPEATS = 5
 
 
 def request_for(paper: str, task: str) -> Request:
-    changes = CHANGES[paper] | ({"patience": PATIENCE[task]} if task in PATIENCE else {})
+    changes = CHANGES[paper] | TASK_CHANGES.get(task, {})
     return Request(REPEATS.get(task, USUAL_REPEATS), [task], changes=changes)
 
 
