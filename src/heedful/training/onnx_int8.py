@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from heedful.runtime.session import Session
 
 _RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's own operators
 _LARGEST_WEIGHT = 63  # seven bits, since AVX2 adds two products in 16 bits
+_MOST_SPREAD = 6  # of the largest subword over the usual one, if they are to share a scale
 _SHARED_CONSTANTS: dict[str, np.ndarray] = {
     "tiny": np.array(1e-20, np.float32),
     "step": np.array(1 / 127, np.float32),
@@ -28,6 +29,14 @@ class _Product(NamedTuple):
     weight: np.ndarray
     bias: np.ndarray
     outputs: list[str]
+
+
+class _Range(NamedTuple):
+    """What the samples showed of a dense layer's input."""
+
+    sizes: np.ndarray  # by which each channel is divided
+    means: np.ndarray
+    peak: float | None  # after that; None where each subword needs a scale of its own
 
 
 def fused(network: bytes, attention_heads: int, width: int) -> ModelProto:
@@ -57,18 +66,18 @@ def _bypass_head_splits(model: ModelProto) -> None:
 def quantised(
     model: ModelProto, samples: Sequence[Mapping[str, np.ndarray]], width: int
 ) -> ModelProto:
-    """Each subword has a scale of its own, so no text's score depends on another's."""
+    """A scale is fixed now, or is one subword's own, so no text's score depends on another's."""
     weights = {tensor.name: tensor for tensor in model.graph.initializer}
     products = _products_by_input(model, width)
     replaced = {name for alike in products.values() for own in alike for name in own.outputs}
-    seen = _survey(model, list(products), samples)
+    seen = _survey(model, list(products), samples, width)
     constants = dict(_SHARED_CONSTANTS)
     steps = []
     for node in model.graph.node:
         if node.output[0] not in replaced:
             steps.append(node)
         elif node.op_type == "MatMul" and (alike := products.pop(node.input[0], None)):
-            steps += _in_integers(node.input[0], alike, *seen[node.input[0]], constants)
+            steps += _in_integers(node.input[0], alike, seen[node.input[0]], constants)
     used = {name for step in steps for name in step.input}
     kept = [tensor for name, tensor in weights.items() if name in used]
     kept += [
@@ -101,33 +110,42 @@ def _products_by_input(model: ModelProto, width: int) -> dict[str, list[_Product
 
 
 def _survey(
-    model: ModelProto, names: Sequence[str], samples: Sequence[Mapping[str, np.ndarray]]
-) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    """For each named value, the largest size and the mean of each of its channels."""
+    model: ModelProto, names: Sequence[str], samples: Sequence[Mapping[str, np.ndarray]], width: int
+) -> dict[str, _Range]:
     watched = ModelProto()
     watched.CopyFrom(model)
     watched.graph.output.extend(map(helper.make_empty_tensor_value_info, names))
     session = Session(watched.SerializeToString(), threads=1)
-    peaks: dict[str, list[np.ndarray]] = {name: [] for name in names}
+
+    def seen() -> Iterator[tuple[str, np.ndarray]]:
+        for values in map(session, samples):
+            for name in names:
+                yield name, values[name].reshape(-1, values[name].shape[-1])
+
+    peaks: dict[str, np.ndarray] = {}
     means: dict[str, list[np.ndarray]] = {name: [] for name in names}
-    for values in map(session, samples):
-        for name in names:
-            rows = values[name].reshape(-1, values[name].shape[-1])
-            peaks[name].append(np.abs(rows).max(axis=0))
-            means[name].append(rows.mean(axis=0))
-    return {name: (np.max(peaks[name], axis=0), np.mean(means[name], axis=0)) for name in names}
+    for name, rows in seen():
+        peaks[name] = np.maximum(peaks.get(name, 0), np.abs(rows).max(axis=0))
+        means[name].append(rows.mean(axis=0))
+    # A few channels are far larger than the rest, and would set everyone's step. Half of that
+    # range moves into the weights (Xiao et al., 2023), which halves the error.
+    sizes = {name: np.sqrt(own + own.mean() / 10 + 1e-12) for name, own in peaks.items()}
+    by_subword: dict[str, list[float]] = {name: [] for name in names}
+    for name, rows in seen():
+        by_subword[name].extend(np.abs(rows / sizes[name]).max(axis=1))
+
+    def shared_peak(name: str) -> float | None:
+        """One scale is quicker. A layer wider than the states is too sparse to bear it."""
+        peak, usual = max(by_subword[name]), np.median(by_subword[name])
+        return peak if len(sizes[name]) <= width and peak < _MOST_SPREAD * usual else None
+
+    return {n: _Range(sizes[n], np.mean(means[n], axis=0), shared_peak(n)) for n in names}
 
 
 def _in_integers(
-    source: str,
-    products: Sequence[_Product],
-    peaks: np.ndarray,
-    means: np.ndarray,
-    constants: dict[str, np.ndarray],
+    source: str, products: Sequence[_Product], seen: _Range, constants: dict[str, np.ndarray]
 ) -> list[NodeProto]:
-    """A few channels are far larger than the rest, and would set everyone's step. Half of that
-    range moves into the weights (Xiao et al., 2023), which halves the error."""
-    sizes = np.sqrt(peaks + peaks.mean() / 10 + 1e-12)
+    sizes, means, peak = seen
     smoothed = np.hstack([own.weight for own in products]) * sizes[:, None]
     steps = np.abs(smoothed).max(axis=0) / _LARGEST_WEIGHT + 1e-20
     integers = np.rint(smoothed / steps)
@@ -135,29 +153,38 @@ def _in_integers(
 
     outputs = [own.outputs[-1] for own in products]
     out, bias = outputs[0], np.concatenate([own.bias for own in products]) + usual_error
-    own = {"shrink": 1 / sizes, "steps": steps, "bias": bias}
+    own = {"shrink": 1 / sizes, "steps": steps, "bias": bias, "fixed": np.array((peak or 0) / 127)}
     constants |= {f"{out}/{name}": array.astype(np.float32) for name, array in own.items()}
     constants[f"{out}/integers"] = integers.astype(np.int8)
     constants[f"{out}/widths"] = np.array([len(own.bias) for own in products], np.int64)
 
     def node(kind: str, inputs: list[str], output: str, **attributes: Any) -> NodeProto:
         named = [
-            name if name in (source, *_SHARED_CONSTANTS) else f"{out}/{name}" for name in inputs
+            name if name in (source, "", *_SHARED_CONSTANTS) else f"{out}/{name}" for name in inputs
         ]
         return helper.make_node(kind, named, [f"{out}/{output}"], **attributes)
 
-    operands = ["bytes", "integers", "step", "steps", "zero"]
-    nodes = [
-        node("Mul", [source, "shrink"], "smoothed"),
-        node("Abs", ["smoothed"], "sizes"),
-        node("ReduceMax", ["sizes"], "peak", axes=[-1]),
-        node("Add", ["peak", "tiny"], "scale"),
-        node("Div", ["smoothed", "scale"], "scaled"),
-        node("QuantizeLinear", ["scaled", "step", "zero"], "bytes"),
-        node("MatMulIntegerToFloat", operands, "product", domain=_RUNTIME),
-        node("Mul", ["product", "scale"], "restored"),
-        node("Add", ["restored", "bias"], "joined"),
-    ]
+    def product(step: str, bias: str, output: str) -> NodeProto:
+        operands = ["bytes", "integers", step, "steps", "zero", "", bias]
+        return node("MatMulIntegerToFloat", operands, output, domain=_RUNTIME)
+
+    nodes = [node("Mul", [source, "shrink"], "smoothed")]
+    if peak is None:
+        nodes += [
+            node("Abs", ["smoothed"], "sizes"),
+            node("ReduceMax", ["sizes"], "peak", axes=[-1]),
+            node("Add", ["peak", "tiny"], "scale"),
+            node("Div", ["smoothed", "scale"], "scaled"),
+            node("QuantizeLinear", ["scaled", "step", "zero"], "bytes"),
+            product("step", "", "product"),
+            node("Mul", ["product", "scale"], "restored"),
+            node("Add", ["restored", "bias"], "joined"),
+        ]
+    else:
+        nodes += [
+            node("QuantizeLinear", ["smoothed", "fixed", "zero"], "bytes"),
+            product("fixed", "bias", "joined"),
+        ]
     if len(outputs) == 1:
         nodes[-1].output[0] = out
         return nodes
