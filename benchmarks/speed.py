@@ -4,6 +4,7 @@ Run it on a quiet machine. Every speed is set against fastText's in the same run
 """
 
 import argparse
+import json
 import os
 from pathlib import Path
 
@@ -13,22 +14,26 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import costs
 from benchmarks.measuring import seconds
-from benchmarks.pages import ROOT, publish
+from benchmarks.pages import RESULTS, ROOT, publish
 from benchmarks.quality import PEERS, model_folder
 from benchmarks.quality_tables import PAGE, mean_score
-from benchmarks.tasks import APART, MAIN, load_task
+from benchmarks.tasks import APART, FEW_ROWS, MAIN, load_task
 from heedful.report.markdown import table
 
 TEXTS, REPEATS = 100_000, 5
 TASKS = ["offensive", "sent"]  # one with two labels, and one with three
 # These are too slow for all the texts.
-SAMPLES = {
-    "ngram": 10_000,
-    "TF-IDF": 10_000,
-    "model2vec": 20_000,
-    "MiniLM": 500,
-    "accurate": 500,
-}
+SAMPLES = {"ngram": 10_000, "TF-IDF": 10_000, "model2vec": 20_000, "MiniLM": 500}
+RATIOS = RESULTS / "speed.json"  # what the plot needs, so that each part can run alone
+
+
+def transformer(data: Path, name: str) -> Path:
+    """It is as fast with any weights, so a short training serves."""
+    folder = model_folder(name, "irony", FEW_ROWS)
+    if not any(folder.glob("*")):
+        folder.mkdir(parents=True, exist_ok=True)
+        PEERS[name][0].fit(load_task(data, "irony", FEW_ROWS), 0, folder)
+    return folder
 
 
 def distinct_rows(data: Path) -> pl.DataFrame:
@@ -39,18 +44,16 @@ def distinct_rows(data: Path) -> pl.DataFrame:
     return rows.unique(maintain_order=True).sample(TEXTS, shuffle=True, seed=0)
 
 
-def rate(name: str, task: str, rows: pl.DataFrame, threads: int) -> float:
+def rate(name: str, folder: Path, rows: pl.DataFrame, threads: int) -> float:
     """Texts a second on a model just loaded, so with a cold word cache."""
     system, rows = PEERS[name][0], rows[: SAMPLES.get(name, TEXTS)]
-    # A transformer is as fast with one task's labels as with another's.
-    folder = model_folder(name, "irony" if name in ("MiniLM", "accurate") else task)
     predict, prepared = system.load(folder, threads), system.prepare(rows)
     predict(system.prepare(rows[:1]))
     with threadpool_limits(threads):
         return len(rows) / seconds(predict, prepared)
 
 
-def throughput(rows: pl.DataFrame) -> dict[str, float]:
+def throughput(data: Path, rows: pl.DataFrame) -> dict[str, float]:
     """The systems take turns, so that a slow spell of the machine falls on all of them."""
     rates: dict[tuple[str, int, str], list[float]] = {}
     for task in TASKS:
@@ -61,7 +64,9 @@ def throughput(rows: pl.DataFrame) -> dict[str, float]:
                 ("fastText", 1),
                 *((name, 1) for name in SAMPLES if not repeat),
             ]:
-                rates.setdefault((name, threads, task), []).append(rate(name, task, rows, threads))
+                folder = transformer(data, name) if name == "MiniLM" else model_folder(name, task)
+                measured = rate(name, folder, rows, threads)
+                rates.setdefault((name, threads, task), []).append(measured)
     median = {key: float(np.median(values)) for key, values in rates.items()}
     systems = dict.fromkeys(key[:2] for key in median)
     lines = [
@@ -87,15 +92,15 @@ def throughput(rows: pl.DataFrame) -> dict[str, float]:
     publish(PAGE, "speed", table(header, lines))
     return {
         name: float(np.mean([median[name, 1, t] / median["fastText", 1, t] for t in TASKS]))
-        for name in PEERS
+        for name, _ in systems
     }
 
 
-def against_pytorch(data: Path) -> None:
+def against_pytorch(data: Path) -> dict[str, float]:
     """The saved `accurate` model from raw strings, and its encoder in batches sorted by length."""
     rows = load_task(data, "irony").test
     predictors = [
-        (PEERS[name][0].load(model_folder(name, "irony"), 1), PEERS[name][0].prepare(rows))
+        (PEERS[name][0].load(transformer(data, name), 1), PEERS[name][0].prepare(rows))
         for name in ("accurate", "MiniLM")
     ]
     with threadpool_limits(1):
@@ -106,11 +111,17 @@ def against_pytorch(data: Path) -> None:
         ["MiniLM, in PyTorch", f"{theirs:.0f}", "1"],
     ]
     publish(PAGE, "encoder speed", table(["System", "Texts/s", "Ratio"], lines))
+    return {"accurate over MiniLM": ours / theirs}
 
 
-def plot(ratios: dict[str, float]) -> None:
+def plot(measured: dict[str, float]) -> None:
     from matplotlib.figure import Figure
 
+    ratios = json.loads(RATIOS.read_text()) | {
+        name: float(f"{own:.3g}") for name, own in measured.items()
+    }
+    RATIOS.write_text(json.dumps(ratios, indent=2) + "\n")
+    ratios["accurate"] = ratios["MiniLM"] * ratios.pop("accurate over MiniLM")
     figure = Figure(figsize=(6.4, 3.8), layout="constrained")
     axes = figure.subplots()
     for name, ratio in ratios.items():
@@ -149,8 +160,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parts = {
-        "throughput": lambda: plot(throughput(rows)),
-        "encoder": lambda: against_pytorch(arguments.data),
+        "throughput": lambda: plot(throughput(arguments.data, rows)),
+        "encoder": lambda: plot(against_pytorch(arguments.data)),
         "starting": lambda: costs.starting(rows),
         "training": lambda: costs.training(arguments.data),
         "bulk": lambda: costs.bulk(rows),
