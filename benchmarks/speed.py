@@ -6,6 +6,7 @@ Run it on a quiet machine. Every speed is set against fastText's in the same run
 import argparse
 import json
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -24,15 +25,20 @@ TEXTS, REPEATS = 100_000, 5
 TASKS = ["offensive", "sent"]  # one with two labels, and one with three
 # These are too slow for all the texts.
 SAMPLES = {"ngram": 10_000, "TF-IDF": 10_000, "model2vec": 20_000, "MiniLM": 500}
+TRANSFORMERS = ("accurate", "MiniLM")  # as fast with any weights, so a short training serves
 RATIOS = RESULTS / "speed.json"  # what the plot needs, so that each part can run alone
 
 
-def transformer(data: Path, name: str) -> Path:
-    """It is as fast with any weights, so a short training serves."""
-    folder = model_folder(name, "irony", FEW_ROWS)
+def trained(data: Path, name: str, task: str) -> Path:
+    """The system's model, which is trained if the quality benchmark has left none."""
+    task, rows = ("irony", FEW_ROWS) if name in TRANSFORMERS else (task, None)
+    folder = model_folder(name, task, rows)
     if not any(folder.glob("*")):
-        folder.mkdir(parents=True, exist_ok=True)
-        PEERS[name][0].fit(load_task(data, "irony", FEW_ROWS), 0, folder)
+        unfinished = folder.with_name(f"{folder.name}.part")
+        shutil.rmtree(unfinished, ignore_errors=True)
+        unfinished.mkdir(parents=True)
+        PEERS[name][0].fit(load_task(data, task, rows), 0, unfinished)
+        unfinished.replace(folder)
     return folder
 
 
@@ -64,8 +70,7 @@ def throughput(data: Path, rows: pl.DataFrame) -> dict[str, float]:
                 ("fastText", 1),
                 *((name, 1) for name in SAMPLES if not repeat),
             ]:
-                folder = transformer(data, name) if name == "MiniLM" else model_folder(name, task)
-                measured = rate(name, folder, rows, threads)
+                measured = rate(name, trained(data, name, task), rows, threads)
                 rates.setdefault((name, threads, task), []).append(measured)
     median = {key: float(np.median(values)) for key, values in rates.items()}
     systems = dict.fromkeys(key[:2] for key in median)
@@ -100,8 +105,8 @@ def against_pytorch(data: Path) -> dict[str, float]:
     """The saved `accurate` model from raw strings, and its encoder in batches sorted by length."""
     rows = load_task(data, "irony").test
     predictors = [
-        (PEERS[name][0].load(transformer(data, name), 1), PEERS[name][0].prepare(rows))
-        for name in ("accurate", "MiniLM")
+        (PEERS[name][0].load(trained(data, name, "irony"), 1), PEERS[name][0].prepare(rows))
+        for name in TRANSFORMERS
     ]
     with threadpool_limits(1):
         turns = [[seconds(*predictor) for predictor in predictors] for _ in range(3)]
@@ -114,14 +119,19 @@ def against_pytorch(data: Path) -> dict[str, float]:
     return {"accurate over MiniLM": ours / theirs}
 
 
-def plot(measured: dict[str, float]) -> None:
+def with_stored(measured: dict[str, float]) -> dict[str, float]:
+    """Adds these ratios to the stored ones, and gives all that are known against fastText."""
+    ratios = json.loads(RATIOS.read_text()) if RATIOS.exists() else {}
+    ratios |= {name: float(f"{own:.3g}") for name, own in measured.items()}
+    RATIOS.write_text(json.dumps(ratios, indent=2) + "\n")
+    if (gain := ratios.pop("accurate over MiniLM", None)) and "MiniLM" in ratios:
+        ratios["accurate"] = ratios["MiniLM"] * gain
+    return ratios
+
+
+def plot(ratios: dict[str, float]) -> None:
     from matplotlib.figure import Figure
 
-    ratios = json.loads(RATIOS.read_text()) | {
-        name: float(f"{own:.3g}") for name, own in measured.items()
-    }
-    RATIOS.write_text(json.dumps(ratios, indent=2) + "\n")
-    ratios["accurate"] = ratios["MiniLM"] * ratios.pop("accurate over MiniLM")
     figure = Figure(figsize=(6.4, 3.8), layout="constrained")
     axes = figure.subplots()
     for name, ratio in ratios.items():
@@ -160,8 +170,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parts = {
-        "throughput": lambda: plot(throughput(arguments.data, rows)),
-        "encoder": lambda: plot(against_pytorch(arguments.data)),
+        "throughput": lambda: plot(with_stored(throughput(arguments.data, rows))),
+        "encoder": lambda: plot(with_stored(against_pytorch(arguments.data))),
         "starting": lambda: costs.starting(rows),
         "training": lambda: costs.training(arguments.data),
         "bulk": lambda: costs.bulk(rows),

@@ -153,7 +153,7 @@ def _in_integers(
 
     outputs = [own.outputs[-1] for own in products]
     out, bias = outputs[0], np.concatenate([own.bias for own in products]) + usual_error
-    own = {"shrink": 1 / sizes, "steps": steps, "bias": bias, "fixed": np.array((peak or 0) / 127)}
+    own = {"shrink": 1 / sizes, "steps": steps, "bias": bias}
     constants |= {f"{out}/{name}": array.astype(np.float32) for name, array in own.items()}
     constants[f"{out}/integers"] = integers.astype(np.int8)
     constants[f"{out}/widths"] = np.array([len(own.bias) for own in products], np.int64)
@@ -181,6 +181,7 @@ def _in_integers(
             node("Add", ["restored", "bias"], "joined"),
         ]
     else:
+        constants[f"{out}/fixed"] = np.array(peak / 127, np.float32)
         nodes += [
             node("QuantizeLinear", ["smoothed", "fixed", "zero"], "bytes"),
             product("fixed", "bias", "joined"),
