@@ -91,7 +91,7 @@ class NetLearner(Learner):
         )
         for epoch in range(self._epochs):
             self.net.train()
-            with self.seeded():
+            with self.seeded(), _without_subnormals():
                 for step, rows in enumerate(self._batches()):
                     progress(
                         f"epoch {epoch + 1} of {self._epochs}",
@@ -176,6 +176,17 @@ class NetLearner(Learner):
 
     def restore(self) -> None:
         self.net.load_state_dict(self._kept)
+
+
+@contextmanager
+def _without_subnormals() -> Iterator[None]:
+    """Sharp attention makes gradients under 1e-38, on which Intel processors are very slow."""
+    already = not torch.tensor(1e-39) * 1 > 0
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(already)
 
 
 def _device(name: str) -> torch.device:
