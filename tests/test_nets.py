@@ -12,7 +12,8 @@ from heedful.data.corpus import Inputs, new_corpus
 from heedful.features.word_batches import Sizes
 from heedful.nets import layers, sks
 from heedful.nets.batch import Embedded
-from heedful.nets.dropout import Dropout
+from heedful.nets.dropout import Dropout, dropped_places
+from heedful.nets.dropped import through_dropout
 from heedful.nets.lstm import BiLSTM
 from heedful.training.knowledge import Knowledge
 from heedful.training.learner import new_learner, quietly
@@ -228,6 +229,40 @@ def test_rmsprop_on_used_rows_equals_pytorchs_on_all():
             optimiser.step()
             optimiser.zero_grad(set_to_none=optimiser is lazy)
     torch.testing.assert_close(ours, theirs)
+
+
+@pytest.mark.parametrize("rate", [1e-12, 0.1, 0.9])
+def test_two_layers_through_dropout_equal_each_in_turn(rate):
+    inputs, first = torch.randn(601, 7, requires_grad=True), torch.randn(7, 43, requires_grad=True)
+    second = torch.nn.Linear(43, 9)
+
+    def results(outputs):
+        wanted = [inputs, first, *second.parameters()]
+        return outputs, torch.autograd.grad(outputs.sin().mean(), wanted)
+
+    torch.manual_seed(0)
+    kept = torch.ones(601 * 43).index_fill(0, torch.tensor(dropped_places(601 * 43, rate)), 0)
+    expected = results(second(inputs @ first * kept.view(601, 43) / (1 - rate)))
+    torch.manual_seed(0)
+    ours = results(through_dropout(inputs, first, rate, second))
+    torch.testing.assert_close(ours, expected, rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.6])
+def test_each_place_drops_at_the_rate_whatever_its_neighbour_does(rate):
+    torch.manual_seed(0)
+    dropped = np.zeros((2000, 50), bool)
+    for own in dropped:
+        own[dropped_places(len(own), rate)] = True
+    np.testing.assert_allclose(dropped.mean(0), rate, atol=0.04)
+    assert dropped[:, 1:][dropped[:, :-1]].mean() == pytest.approx(rate, abs=0.01)
+
+
+def test_training_leaves_subnormal_numbers_to_its_caller(vectors):
+    learner, _, _ = scrambled({**SMALL_SKS, "vectors": vectors}, Knowledge())
+    during = []
+    next(learner.stages(lambda *_: during.append(float(torch.tensor(1e-20) ** 2))))
+    assert set(during) == {0} and torch.tensor(1e-20) ** 2 > 0
 
 
 def test_dropout_keeps_its_rate_and_the_mean_and_follows_the_seed():

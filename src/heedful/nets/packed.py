@@ -22,14 +22,14 @@ class Attention(torch.autograd.Function):
         longest = np.diff(inputs.bounds).max()
         attention = np.empty((count, len(inputs.tokens), longest), np.float32)
         qkv = np.empty((3, longest, size), np.float32)
-        context.arrays = inputs, np.float32(scale), attention, qkv
+        context.arrays = inputs, np.float32(scale), attention, qkv, np.arange(longest)
         heads = torch.zeros(len(inputs.tokens), count, size)
         kernels.attend(*context.arrays, heads.numpy())
         return heads.flatten(1)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        inputs, _, _, qkv = context.arrays
+        inputs, _, _, qkv, _ = context.arrays
         _, longest, size = qkv.shape
         by_head = gradient.unflatten(1, (-1, size)).transpose(0, 1).contiguous()
         room = np.empty((longest, longest), np.float32), np.empty((3, size), np.float32)
@@ -41,19 +41,19 @@ class Attention(torch.autograd.Function):
 
 
 class Pooling(torch.autograd.Function):
-    """From [T, width] and the rows' bounds, to each row's maximum and mean [B, 2 * width]."""
+    """Each row's maximum and mean [B, 2 * width] of h [T, width], raised to a floor."""
 
     @staticmethod
     @_in_float32
-    def forward(context: Any, h: Tensor, bounds: Tensor) -> Tensor:
-        pooled = torch.empty(len(bounds) - 1, 2, h.shape[1])
-        context.bounds, context.winners = bounds.numpy(), np.empty(pooled[:, 0].shape, np.int32)
-        kernels.pool(h.contiguous().numpy(), context.bounds, pooled.numpy(), context.winners)
-        return pooled.flatten(1)
+    def forward(context: Any, h: Tensor, floor: float, bounds: Tensor) -> Tensor:
+        pooled = np.empty((len(bounds) - 1, 2, h.shape[1]), np.float32)
+        context.arrays = h.detach().contiguous().numpy(), np.float32(floor), bounds.numpy(), pooled
+        kernels.pool(*context.arrays)
+        return torch.tensor(pooled).flatten(1)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        by_pooled = gradient.unflatten(1, (2, -1)).contiguous().numpy()
-        by_h = torch.empty(int(context.bounds[-1]), by_pooled.shape[2])
-        kernels.pool_backward(by_h.numpy(), context.bounds, by_pooled, context.winners)
-        return by_h, None
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        by_pooled = gradient.unflatten(1, (2, -1)).numpy().copy()
+        by_h = torch.empty(context.arrays[0].shape)
+        kernels.pool_backward(*context.arrays, by_pooled, by_h.numpy())
+        return by_h, None, None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from heedful.compiling import inlined, kernel
-from heedful.nets.product_kernel import add_product, dot
+from heedful.nets.product_kernel import add_product, dot_rows
 
 
 class Inputs(NamedTuple):
@@ -37,6 +37,7 @@ def attend(
     scale: np.float32,
     attention: np.ndarray,  # [heads, T, L] to be filled
     qkv: np.ndarray,  # [3, L, D] room to work
+    places: np.ndarray,  # 0 to L - 1
     heads: np.ndarray,  # [T, heads, D] zeros, which become the result
 ) -> None:
     for row in range(len(inputs.of_rows)):
@@ -46,11 +47,11 @@ def attend(
             for i in range(length):
                 own = attention[head, start + i, :length]
                 highest, total = np.float32(-np.inf), np.float32(0)
+                dot_rows(own, qkv[0, i], qkv[1], places[:length])
                 for j in range(length):
-                    own[j] = dot(qkv[0, i], qkv[1, j]) / scale
                     highest = own[j] if own[j] > highest else highest
                 for j in range(length):
-                    own[j] = np.exp(own[j] - highest) * inputs.counts[start + j]
+                    own[j] = np.exp((own[j] - highest) / scale) * inputs.counts[start + j]
                     total += own[j]
                 for j in range(length):
                     own[j] /= total
@@ -63,6 +64,7 @@ def attend_backward(
     scale: np.float32,
     attention: np.ndarray,
     qkv: np.ndarray,
+    places: np.ndarray,
     by_head: np.ndarray,  # [heads, T, D] the gradient
     by_score: np.ndarray,  # [L, L] room to work
     by_own: np.ndarray,  # [3, D] likewise
@@ -77,8 +79,8 @@ def attend_backward(
             weights, above = attention[head, start:end], by_head[head, start:end]
             for i in range(length):
                 mean = np.float32(0)
+                dot_rows(by_score[i], above[i], qkv[2], places[:length])
                 for j in range(length):
-                    by_score[i, j] = dot(above[i], qkv[2, j])
                     mean += weights[i, j] * by_score[i, j]
                 for j in range(length):
                     by_score[i, j] = weights[i, j] * (by_score[i, j] - mean) / scale
@@ -96,30 +98,38 @@ def attend_backward(
 
 
 @kernel
-def pool(h: np.ndarray, bounds: np.ndarray, pooled: np.ndarray, winners: np.ndarray) -> None:
-    """Fills `pooled` [B, 2, width] with each row's maximum and mean, and notes where each is."""
+def pool(h: np.ndarray, floor: np.float32, bounds: np.ndarray, pooled: np.ndarray) -> None:
+    """Fills `pooled` [B, 2, width] with each row's maximum and mean."""
     for row in range(len(pooled)):
-        highest, mean, winner = pooled[row, 0], pooled[row, 1], winners[row]
-        highest[:], mean[:], winner[:] = -np.inf, 0, bounds[row]
+        highest, mean = pooled[row, 0], pooled[row, 1]
+        highest[:], mean[:] = floor, 0
         share = np.float32(1 / (bounds[row + 1] - bounds[row]))
         for token in range(bounds[row], bounds[row + 1]):
             own = h[token]
             for j in range(len(own)):
-                winner[j] = token if own[j] > highest[j] else winner[j]
-                highest[j] = own[j] if own[j] > highest[j] else highest[j]
-                mean[j] += share * own[j]
+                value, so_far = own[j], highest[j]
+                highest[j] = value if value > so_far else so_far
+                mean[j] += share * (floor if value < floor else value)
 
 
 @kernel
 def pool_backward(
-    by_h: np.ndarray, bounds: np.ndarray, by_pooled: np.ndarray, winners: np.ndarray
+    h: np.ndarray,
+    floor: np.float32,
+    bounds: np.ndarray,
+    pooled: np.ndarray,
+    by_pooled: np.ndarray,  # the gradient, which is used up: of equal maxima, the first takes it
+    by_h: np.ndarray,
 ) -> None:
-    for row in range(len(by_pooled)):
-        by_highest, by_mean = by_pooled[row, 0], by_pooled[row, 1]
+    none = np.float32(0)
+    for row in range(len(pooled)):
+        highest, by_highest, by_mean = pooled[row, 0], by_pooled[row, 0], by_pooled[row, 1]
         share = np.float32(1 / (bounds[row + 1] - bounds[row]))
         for token in range(bounds[row], bounds[row + 1]):
-            own = by_h[token]
+            own, by_own = h[token], by_h[token]
             for j in range(len(own)):
-                own[j] = share * by_mean[j]
-        for j, token in enumerate(winners[row]):
-            by_h[token, j] += by_highest[j]
+                value, left = own[j], by_highest[j]
+                taken = left if value == highest[j] else none
+                total = share * by_mean[j] + taken
+                by_highest[j] = left - taken
+                by_own[j] = total if value > floor else none

@@ -15,6 +15,7 @@ from heedful.features.word_batches import Sizes
 from heedful.nets import packed
 from heedful.nets.batch import Output, WordBatch
 from heedful.nets.dropout import Dropout
+from heedful.nets.dropped import through_dropout
 
 
 def _small(*shape: int) -> nn.Parameter:
@@ -79,6 +80,7 @@ class Encoder(nn.Module):
         if self.training and counts.max() > 1:
             heads, counts = _unmerged(heads, counts)
         h = self._each_token(heads)  # [B, L, 400]
+        h = F.relu(h) if self.token_layer else h
         highest = (h + counts.clamp(max=1).log()[:, :, None]).max(1)[0]  # [B, 400]
         mean = (counts[:, None] @ h)[:, 0] / counts.sum(1, keepdim=True)  # [B, 400]
         return torch.cat([highest, mean], 1), received
@@ -97,18 +99,23 @@ class Encoder(nn.Module):
         )
         if counts.max() > 1:  # each copy of a merged position drops features of its own
             heads = heads.repeat_interleave(counts.long(), 0)
-        return packed.Pooling.apply(self._each_token(heads), _bounds(text.counts))
+        floor = 0 if self.token_layer else -torch.inf
+        return packed.Pooling.apply(self._each_token(heads), floor, _bounds(text.counts))
 
     def _each_token(self, heads: Tensor) -> Tensor:
-        """W^O, dropout and the dense layer."""
+        """W^O, dropout and the dense layer. Its ReLU is left to the pooling."""
         joined: Tensor = self.joined
         if self.settings.tied_heads:  # four copies of one head meet the sum of W^O's four blocks
             joined = joined.view(self.settings.attention_heads, -1, len(joined)).sum(0)
         if not self.token_layer:
             return self.dropout(heads @ joined)
         if not self.training or self.settings.dropout == 0:
-            return F.relu(heads @ (joined @ self.token_layer.weight.T) + self.token_layer.bias)
-        return self.further_dropout(self.token_layer(self.dropout(heads @ joined)).relu_())
+            return heads @ (joined @ self.token_layer.weight.T) + self.token_layer.bias
+        if heads.is_cpu and heads.ndim == 2:
+            h = through_dropout(heads, joined, self.settings.dropout, self.token_layer)
+        else:
+            h = self.token_layer(self.dropout(heads @ joined))
+        return self.further_dropout(h)
 
 
 def _bounds(counts: Tensor) -> Tensor:
