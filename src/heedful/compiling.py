@@ -34,11 +34,20 @@ class _QuickCache(FunctionCache):
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """A function called from Python. Its compiled code is cached on disk."""
+    return _compiled(function, _OPTIONS, _QuickCache)
+
+
+def blas_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """One that calls `np.dot`, which needs reference counting, and so Numba's own cache."""
+    return _compiled(function, _OPTIONS | {"_nrt": True}, FunctionCache)
+
+
+def _compiled(function: Callable[..., Any], options: dict[str, Any], cache: type) -> Any:
     checked = os.environ.get("NUMBA_BOUNDSCHECK", "0") != "0"  # which the cache does not tell apart
     function.__qualname__ += f"_{_FINGERPRINT:08x}{'_checked' * checked}"
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled = numba.njit(nogil=True, **options)(function)
     with suppress(RuntimeError):  # no folder can be written to
-        compiled._cache = _QuickCache(function)
+        compiled._cache = cache(function)
     return compiled
 
 

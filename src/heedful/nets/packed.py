@@ -19,11 +19,11 @@ class Attention(torch.autograd.Function):
     def forward(context: Any, scale: float, *given: Tensor) -> Tensor:
         inputs = kernels.Inputs(*(own.detach().contiguous().numpy() for own in given))
         count, size = inputs.of_words.shape[2:]
-        longest = np.diff(inputs.bounds).max()
-        attention = np.empty((count, len(inputs.tokens), longest), np.float32)
-        qkv = np.empty((3, longest, size), np.float32)
-        context.arrays = inputs, np.float32(scale), attention, qkv, np.arange(longest)
-        heads = torch.zeros(len(inputs.tokens), count, size)
+        lengths = np.diff(inputs.bounds)
+        attention = np.empty((count, lengths @ lengths), np.float32)
+        room = np.empty((2, 3, lengths.max(), size), np.float32)
+        context.arrays = inputs, np.float32(scale), attention, *room
+        heads = torch.empty(len(inputs.tokens), count, size)
         kernels.attend(*context.arrays, heads.numpy())
         return heads.flatten(1)
 
@@ -32,10 +32,10 @@ class Attention(torch.autograd.Function):
         inputs, _, _, qkv, _ = context.arrays
         _, longest, size = qkv.shape
         by_head = gradient.unflatten(1, (-1, size)).transpose(0, 1).contiguous()
-        room = np.empty((longest, longest), np.float32), np.empty((3, size), np.float32)
+        room = np.empty(longest**2, np.float32)
         by_word, by_row = torch.zeros(inputs.of_words.shape), torch.zeros(inputs.of_rows.shape)
         kernels.attend_backward(
-            *context.arrays, by_head.numpy(), *room, by_word.numpy(), by_row.numpy()
+            *context.arrays, by_head.numpy(), room, by_word.numpy(), by_row.numpy()
         )
         return None, by_word, by_row, None, None, None
 

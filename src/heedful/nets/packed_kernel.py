@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heedful.compiling import inlined, kernel
-from heedful.nets.product_kernel import add_product, dot_rows
+from heedful.compiling import blas_kernel, inlined, kernel
+from heedful.nets.product_kernel import dot
 
 
 class Inputs(NamedTuple):
@@ -31,70 +31,81 @@ def _gather(inputs: Inputs, row: int, head: int, qkv: np.ndarray) -> None:
                 own[j] = word[j] + shared[j]
 
 
-@kernel
+@blas_kernel
 def attend(
     inputs: Inputs,
     scale: np.float32,
-    attention: np.ndarray,  # [heads, T, L] to be filled
+    attention: np.ndarray,  # [heads, each row's square, end to end] to be filled
     qkv: np.ndarray,  # [3, L, D] room to work
-    places: np.ndarray,  # 0 to L - 1
-    heads: np.ndarray,  # [T, heads, D] zeros, which become the result
+    own: np.ndarray,  # [3, L, D] likewise
+    heads: np.ndarray,  # [T, heads, D] the result
 ) -> None:
+    place = 0
     for row in range(len(inputs.of_rows)):
         start, length = inputs.bounds[row], inputs.bounds[row + 1] - inputs.bounds[row]
         for head in range(len(attention)):
             _gather(inputs, row, head, qkv)
+            square = attention[head, place : place + length**2].reshape(length, length)
+            np.dot(qkv[0, :length], qkv[1, :length].T, square)
             for i in range(length):
-                own = attention[head, start + i, :length]
-                highest, total = np.float32(-np.inf), np.float32(0)
-                dot_rows(own, qkv[0, i], qkv[1], places[:length])
-                for j in range(length):
-                    highest = own[j] if own[j] > highest else highest
-                for j in range(length):
-                    own[j] = np.exp((own[j] - highest) / scale) * inputs.counts[start + j]
-                    total += own[j]
-                for j in range(length):
-                    own[j] /= total
-                add_product(heads[start + i, head], own, qkv[2])
+                _softmax(square[i], scale, inputs.counts[start:])
+            np.dot(square, qkv[2, :length], own[0, :length])
+            for i in range(length):
+                result, mixed = heads[start + i, head], own[0, i]
+                for j in range(len(result)):
+                    result[j] = mixed[j]
+        place += length**2
 
 
-@kernel
+@inlined
+def _softmax(scores: np.ndarray, scale: np.float32, counts: np.ndarray) -> None:
+    highest, total = np.float32(-np.inf), np.float32(0)
+    for j in range(len(scores)):
+        highest = scores[j] if scores[j] > highest else highest
+    for j in range(len(scores)):
+        scores[j] = np.exp((scores[j] - highest) / scale) * counts[j]
+        total += scores[j]
+    for j in range(len(scores)):
+        scores[j] /= total
+
+
+@blas_kernel
 def attend_backward(
     inputs: Inputs,
     scale: np.float32,
     attention: np.ndarray,
     qkv: np.ndarray,
-    places: np.ndarray,
+    by_own: np.ndarray,
     by_head: np.ndarray,  # [heads, T, D] the gradient
-    by_score: np.ndarray,  # [L, L] room to work
-    by_own: np.ndarray,  # [3, D] likewise
+    room: np.ndarray,  # [L * L]
     by_word: np.ndarray,  # zeros, which become the gradient
     by_row: np.ndarray,  # likewise
 ) -> None:
+    place = 0
     for row in range(len(inputs.of_rows)):
-        start, end = inputs.bounds[row], inputs.bounds[row + 1]
-        length = end - start
+        start, length = inputs.bounds[row], inputs.bounds[row + 1] - inputs.bounds[row]
+        by_score = room[: length**2].reshape(length, length)
         for head in range(len(attention)):
             _gather(inputs, row, head, qkv)
-            weights, above = attention[head, start:end], by_head[head, start:end]
+            square = attention[head, place : place + length**2].reshape(length, length)
+            above = by_head[head, start : start + length]
+            np.dot(above, qkv[2, :length].T, by_score)
             for i in range(length):
-                mean = np.float32(0)
-                dot_rows(by_score[i], above[i], qkv[2], places[:length])
+                weights, scores = square[i], by_score[i]
+                mean = dot(weights, scores)
                 for j in range(length):
-                    mean += weights[i, j] * by_score[i, j]
-                for j in range(length):
-                    by_score[i, j] = weights[i, j] * (by_score[i, j] - mean) / scale
+                    scores[j] = weights[j] * (scores[j] - mean) / scale
+            np.dot(by_score, qkv[1, :length], by_own[0, :length])
+            np.dot(by_score.T, qkv[0, :length], by_own[1, :length])
+            np.dot(square.T, above, by_own[2, :length])
             for i in range(length):
-                by_own[:] = 0
-                add_product(by_own[0], by_score[i, :length], qkv[1])
-                add_product(by_own[1], by_score[:length, i], qkv[0])
-                add_product(by_own[2], weights[:, i], above)
                 for part in range(3):
-                    own, shared = by_own[part], by_row[row, part, head]
+                    own, shared = by_own[part, i], by_row[row, part, head]
                     word = by_word[inputs.tokens[start + i], part, head]
                     for j in range(len(own)):
                         word[j] += own[j]
                         shared[j] += own[j]
+        place += length**2
 
 
 @kernel
