@@ -15,6 +15,8 @@ from toy import easy_rows, sentence
 import heedful
 from heedful.data.in_memory import corpus_from
 from heedful.experiments.design import make_design
+from heedful.experiments.recipe import RECIPES, design_for, read_recipe
+from heedful.experiments.reproducing import _verdicts
 
 pytestmark = pytest.mark.filterwarnings("ignore::heedful.HeedfulWarning")
 TINY = {"model": "pac-tfidf-hidden", "min_dev_rows": 0, "min_steps": 0, "epochs": 3}
@@ -281,3 +283,23 @@ def test_reproduce_at_a_small_scale(
     assert sorted(path.name for path in tmp_path.glob("*.png")) == figures
     assert not list(tmp_path.rglob("*.csv"))  # no texts or gold labels
     assert run(*command, "--stored-only").out == out
+
+
+def test_a_claim_uses_its_own_systems_runs_when_another_has_fewer(data_folder):
+    recipe = read_recipe(RECIPES / "sks.toml")
+    design = design_for(recipe.tasks["se"], repeats=3)
+    draw = np.random.default_rng(0).integers
+
+    def runs(count):
+        return {
+            split.name: {"predicted": draw(2, size=len(split.test)), "dev_macro_f1": 0}
+            for split in design.splits[:count]
+        }
+
+    whole = {"sks": runs(3), "sks-s": runs(3)}
+    first, second = (
+        _verdicts(recipe, "se", design, own)["Sharing with the sentiment task helps: SKS beats -s"]
+        for own in (whole, whole | {"true-sentiment": runs(1)})
+    )
+    assert first.difference.estimate == second.difference.estimate
+    assert first.difference.high < second.difference.high  # corrected for two claims

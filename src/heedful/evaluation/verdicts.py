@@ -29,6 +29,7 @@ def judge(
     predictions: Mapping[str, Sequence[np.ndarray]],
     pairs: Sequence[tuple[str, str]],
     metric: str,
+    comparisons: int | None = None,  # to correct for, if there are others beside these pairs
 ) -> tuple[list[SystemResult], list[Verdict]]:
     classes, positive = len(trials.head.labels), trials.head.positive
     scores, resampled, systems = {}, _resampled(trials, predictions, metric), []
@@ -57,7 +58,7 @@ def judge(
             scores[a] - scores[b],
             resampled[a] - resampled[b],
             trials.overlap,
-            len(pairs),
+            comparisons or len(pairs),
             metric,
         )
         for a, b in pairs

@@ -11,6 +11,7 @@ import numpy as np
 from heedful.data.public_sets import load_public
 from heedful.errors import HeedfulError, listing
 from heedful.evaluation.metrics import hard_labels
+from heedful.evaluation.verdicts import judge
 from heedful.experiments.comparing import Execution, Runs, judged, predictions_in, run_systems
 from heedful.experiments.design import Design, Split
 from heedful.experiments.recipe import Recipe, Task, design_for, system_for
@@ -141,12 +142,17 @@ def _verdicts(recipe: Recipe, name: str, design: Design, runs: Runs) -> dict[str
     answerable = [
         c for c in recipe.claims if name in c.tasks and {*c.first, *c.second} <= runs.keys()
     ]
-    pairs = [(best_on_dev(claim.first), best_on_dev(claim.second)) for claim in answerable]
-    if not pairs:
-        return {}
-    involved = {system: runs[system] for pair in pairs for system in pair}
-    splits = _shared_splits(design, involved)
-    verdicts = judged(
-        design, splits, predictions_in(involved, splits), pairs, recipe.tasks[name].metric
-    ).verdicts
-    return {claim.text: verdict for claim, verdict in zip(answerable, verdicts, strict=True)}
+    verdicts = {}
+    for claim in answerable:
+        pair = best_on_dev(claim.first), best_on_dev(claim.second)
+        # Another system's missing runs take nothing from this pair.
+        involved = {system: runs[system] for system in pair}
+        splits = _shared_splits(design, involved)
+        _, [verdicts[claim.text]] = judge(
+            design.trials(splits),
+            predictions_in(involved, splits),
+            [pair],
+            recipe.tasks[name].metric,
+            len(answerable),
+        )
+    return verdicts
