@@ -297,9 +297,8 @@ def test_a_claim_uses_its_own_systems_runs_when_another_has_fewer(data_folder):
         }
 
     whole = {"sks": runs(3), "sks-s": runs(3)}
-    first, second = (
-        _verdicts(recipe, "se", design, own)["Sharing with the sentiment task helps: SKS beats -s"]
-        for own in (whole, whole | {"true-sentiment": runs(1)})
-    )
+    [first] = _verdicts(recipe, "se", design, whole).values()
+    second, lone = _verdicts(recipe, "se", design, whole | {"true-sentiment": runs(1)}).values()
     assert first.difference.estimate == second.difference.estimate
     assert first.difference.high < second.difference.high  # corrected for two claims
+    assert "one run" in lone.sentence and "one run" not in second.sentence

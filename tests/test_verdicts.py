@@ -3,6 +3,7 @@
 import krippendorff
 import numpy as np
 import pytest
+from scipy import stats
 from sklearn import metrics
 from sklearn.model_selection import KFold
 
@@ -11,7 +12,7 @@ from heedful.evaluation.agreement import krippendorff_alpha
 from heedful.evaluation.intervals import auc_by_weights
 from heedful.evaluation.metrics import confusion_of, overall_metrics
 from heedful.evaluation.prevalence import Tally, corrected_shares, gaps_between
-from heedful.evaluation.verdicts import Trials, judge
+from heedful.evaluation.verdicts import Trials, judge, mean_over_runs
 from heedful.records import Head
 
 HEAD = Head("label", (0, 1), 1)
@@ -160,3 +161,16 @@ def test_a_gap_between_groups_has_the_right_sign_where_the_model_has_not():
     gaps = [gaps_between(first(), second())[1] for _ in range(300)]
     assert np.mean([gap.low <= higher - lower <= gap.high for gap in gaps]) >= 0.92
     assert np.mean([gap.low > 0 for gap in gaps]) > 0.9
+
+
+def test_a_mean_over_runs_is_students_interval_until_it_is_corrected():
+    by_run = np.random.default_rng(0).normal(size=5)
+
+    def margin(overlap, comparisons):
+        return mean_over_runs(by_run, overlap, comparisons).high - by_run.mean()
+
+    test = stats.ttest_1samp(by_run, 0)
+    assert margin(0, 1) == pytest.approx(test.confidence_interval().high - by_run.mean())
+    assert margin(0, 5) == pytest.approx(test.confidence_interval(0.99).high - by_run.mean())
+    assert margin(0.2, 1) == pytest.approx(margin(0, 1) * 2**0.5)
+    assert mean_over_runs(by_run[:1], 0, 1).low == -np.inf

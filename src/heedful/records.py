@@ -118,6 +118,9 @@ class Comparison:
     verdicts: list[Verdict]
 
 
+WEIGHED = "pac-tfidf-hidden"  # the system whose tag weights the paper shows
+
+
 @dataclass(frozen=True)
 class PaperTask:
     name: str
@@ -127,7 +130,7 @@ class PaperTask:
     published: dict[str, dict[str, dict[str, float]]]  # by source, metric and system, in per cent
     majority: dict[str, float]
     probes: list[list[str]]  # the tokens of the sentences whose attention was recorded
-    favoured_tags: dict[str, str]  # that the paper says matter, by name and by how they start
+    tag_leads: dict[str, Estimate]  # the weight of tags that the paper says matter, over the rest
 
 
 @dataclass(frozen=True)

@@ -41,9 +41,7 @@ def judge(
         metrics = overall_metrics(np.array(confusions), positive)
         scores[name] = own = metrics[metric]
         error, freedom = _standard_error(own, resampled[name], trials.overlap)
-        low, high = np.clip(
-            own.mean() + np.array([-1, 1]) * stats.t.isf(_LEVEL / 2, freedom) * error, 0, 1
-        )
+        low, high = np.clip(own.mean() + np.array([-1, 1]) * _margin(error, freedom, 1), 0, 1)
         spread = float(own.std(ddof=1)) if len(own) > 1 else None
         means = {key: float(values.mean()) for key, values in metrics.items()}
         systems.append(
@@ -64,6 +62,24 @@ def judge(
         for a, b in pairs
     ]
     return systems, verdicts
+
+
+def mean_over_runs(by_run: np.ndarray, overlap: float, comparisons: int) -> Estimate:
+    """For a quantity that has no value for each test row. One run bounds nothing."""
+    mean, runs = float(by_run.mean()), len(by_run)
+    if runs == 1:
+        return Estimate(mean, -np.inf, np.inf)
+    margin = _margin(_variance_between(by_run, overlap) ** 0.5, runs - 1, comparisons)
+    return Estimate(mean, mean - margin, mean + margin)
+
+
+def _variance_between(by_run: np.ndarray, overlap: float) -> float:
+    """Of their mean. Runs that share training rows vary too little (Nadeau and Bengio, 2003)."""
+    return float(by_run.var(ddof=1)) * (1 / len(by_run) + overlap)
+
+
+def _margin(error: float, freedom: float, comparisons: int) -> float:
+    return float(stats.t.isf(_LEVEL / 2 / comparisons, freedom) * error)  # Bonferroni
 
 
 def _resampled(
@@ -92,15 +108,13 @@ def _standard_error(by_run: np.ndarray, by_draw: np.ndarray, overlap: float) -> 
     of_rows, runs = float(by_draw.var(ddof=1)), len(by_run)
     if runs == 1:
         return of_rows**0.5, len(by_draw) - 1
-    between = float(by_run.var(ddof=1))
-    if overlap:  # Nadeau and Bengio (2003): runs that share training rows vary too little
-        return max(between * (1 / runs + overlap), of_rows) ** 0.5, runs - 1
+    of_runs = _variance_between(by_run, overlap)
+    if overlap:
+        return max(of_runs, of_rows) ** 0.5, runs - 1
     # One test set: seeds and rows vary independently. The freedom is Satterthwaite's.
-    of_seeds = between / runs
-    lumpiness = of_seeds**2 / (runs - 1) + of_rows**2 / (len(by_draw) - 1)
-    return (of_seeds + of_rows) ** 0.5, (
-        of_seeds + of_rows
-    ) ** 2 / lumpiness if lumpiness else runs - 1
+    variance = of_runs + of_rows
+    lumpiness = of_runs**2 / (runs - 1) + of_rows**2 / (len(by_draw) - 1)
+    return variance**0.5, variance**2 / lumpiness if lumpiness else runs - 1
 
 
 def _verdict(
@@ -113,8 +127,8 @@ def _verdict(
     metric: str,
 ) -> Verdict:
     gap = float(by_run.mean())
-    (error, freedom) = _standard_error(by_run, by_draw, overlap)
-    margin = float(stats.t.isf(_LEVEL / 2 / comparisons, freedom) * error)  # Bonferroni
+    error, freedom = _standard_error(by_run, by_draw, overlap)
+    margin = _margin(error, freedom, comparisons)
     p_value = min(float(2 * stats.t.sf(abs(gap) / max(error, 1e-12), freedom)) * comparisons, 1)
     smallest = margin + float(stats.t.ppf(_POWER, freedom) * error)
     verdict = "not shown" if abs(gap) <= margin else "better" if gap > 0 else "worse"

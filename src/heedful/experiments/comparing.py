@@ -1,6 +1,6 @@
 """Runs every system on every split, resuming from the store, and judges the results."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
@@ -112,7 +112,12 @@ def compare_systems(
     pairs = [(a.name, b.name) for a, b in combinations(systems, 2)]
     pairs += [(str(variant.parent), variant.name) for variant in ablations]
     in_order = {system.name: predictions[system.name] for system in everything}
-    return judged(design, design.splits, in_order, pairs or [(systems[0].name, "majority")], metric)
+    in_order["majority"] = majority_predictions(design, design.splits)
+    results, verdicts = judge(
+        design.trials(design.splits), in_order, pairs or [(systems[0].name, "majority")], metric
+    )
+    caveat = ", so variation between seeds is not counted" if len(design.splits) == 1 else ""
+    return Comparison(metric, design.description + caveat, results, verdicts)
 
 
 def predictions_in(runs: Runs, splits: Sequence[Split]) -> dict[str, list[np.ndarray]]:
@@ -122,19 +127,8 @@ def predictions_in(runs: Runs, splits: Sequence[Split]) -> dict[str, list[np.nda
     }
 
 
-def judged(
-    design: Design,
-    splits: Sequence[Split],
-    predictions: Mapping[str, Sequence[np.ndarray]],
-    pairs: Sequence[tuple[str, str]],
-    metric: str,
-) -> Comparison:
-    """Always beside the majority class of each split's training rows."""
-    floor = [
+def majority_predictions(design: Design, splits: Sequence[Split]) -> list[np.ndarray]:
+    """The commonest class of each split's training rows."""
+    return [
         np.full(len(s.test), design.corpus.targets[s.train].sum(axis=0).argmax()) for s in splits
     ]
-    systems, verdicts = judge(
-        design.trials(splits), {**predictions, "majority": floor}, pairs, metric
-    )
-    caveat = ", so variation between seeds is not counted" if len(splits) == 1 else ""
-    return Comparison(metric, design.description + caveat, systems, verdicts)

@@ -39,7 +39,7 @@ class Task(_Strict):
     settings: dict[str, Any] = {}
     pac_settings: dict[str, Any] = {}
     probes: list[list[str]] = []  # words that pick out a sentence to draw
-    favoured_tags: dict[str, str] = {}
+    favoured_tags: dict[str, str] = {}  # that the paper says matter: a name, and how they start
     published: dict[str, dict[str, list[float]]] = {}
 
 

@@ -11,13 +11,19 @@ import numpy as np
 from heedful.data.public_sets import load_public
 from heedful.errors import HeedfulError, listing
 from heedful.evaluation.metrics import hard_labels
-from heedful.evaluation.verdicts import judge
-from heedful.experiments.comparing import Execution, Runs, judged, predictions_in, run_systems
+from heedful.evaluation.verdicts import judge, mean_over_runs
+from heedful.experiments.comparing import (
+    Execution,
+    Runs,
+    majority_predictions,
+    predictions_in,
+    run_systems,
+)
 from heedful.experiments.design import Design, Split
 from heedful.experiments.recipe import Recipe, Task, design_for, system_for
 from heedful.experiments.store import Store
 from heedful.experiments.systems import with_vectors
-from heedful.records import PaperResults, PaperTask, Verdict
+from heedful.records import WEIGHED, Estimate, PaperResults, PaperTask, Verdict
 from heedful.text.lexicon import Lexicon
 from heedful.text.tokeniser import default_tokeniser
 
@@ -41,7 +47,8 @@ def reproduce(recipe: Recipe, folder: Path, request: Request, how: Execution) ->
             raise HeedfulError(
                 f"The recipe has no {kind} {unknown[0]!r}. Choose from {listing(known)}."
             )
-    tasks, claims = [], {claim.text: {} for claim in recipe.claims}  # type: ignore[var-annotated]
+    tasks = []
+    claims: dict[str, dict[str, Verdict]] = {claim.text: {} for claim in recipe.claims}
     for name in request.tasks or recipe.tasks:
         task = recipe.tasks[name]
         design = design_for(task, request.repeats or recipe.repeats)
@@ -123,11 +130,31 @@ def _gather(
                 flagged = np.array(run["predicted"])[harmless[split.test]] == positive
                 run["scores"]["false_positives_on_hits"] = float(flagged.mean())
     first = _shared_splits(design, runs)
-    floor = judged(design, first, {}, [], task.metric).systems[0].metrics
+    majority = {"majority": majority_predictions(design, first)}
+    [floor], _ = judge(design.trials(first), majority, [], task.metric)
     words = [default_tokeniser()([probe]).of(0) for probe in probes]
+    leads = _tag_leads(task, design, scored[WEIGHED]) if WEIGHED in scored else {}
     return PaperTask(
-        name, task.metric, len(design.corpus), scored, published, floor, words, task.favoured_tags
+        name, task.metric, len(design.corpus), scored, published, floor.metrics, words, leads
     )
+
+
+def _tag_leads(task: Task, design: Design, runs: Sequence[dict[str, Any]]) -> dict[str, Estimate]:
+    def lead(weights: dict[str, list[float]], prefix: str) -> float:
+        own, others = (
+            [mean for tag, (mean, _) in weights.items() if tag.startswith(prefix) == wanted]
+            for wanted in (True, False)
+        )
+        return float(np.mean(own) - np.mean(others)) if own and others else 0.0
+
+    return {
+        name: mean_over_runs(
+            np.array([lead(run["category_weights"], prefix) for run in runs]),
+            design.trials(design.splits).overlap,
+            len(task.favoured_tags),
+        )
+        for name, prefix in task.favoured_tags.items()
+    }
 
 
 def _verdicts(recipe: Recipe, name: str, design: Design, runs: Runs) -> dict[str, Verdict]:
@@ -148,11 +175,15 @@ def _verdicts(recipe: Recipe, name: str, design: Design, runs: Runs) -> dict[str
         # Another system's missing runs take nothing from this pair.
         involved = {system: runs[system] for system in pair}
         splits = _shared_splits(design, involved)
-        _, [verdicts[claim.text]] = judge(
+        _, [verdict] = judge(
             design.trials(splits),
             predictions_in(involved, splits),
             [pair],
             recipe.tasks[name].metric,
             len(answerable),
         )
+        if len(splits) == 1:
+            caveat = " This is one run, so variation between seeds is not counted."
+            verdict = replace(verdict, sentence=verdict.sentence + caveat)
+        verdicts[claim.text] = verdict
     return verdicts

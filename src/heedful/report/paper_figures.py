@@ -6,10 +6,10 @@ from itertools import pairwise
 import numpy as np
 from matplotlib.figure import Figure
 
-from heedful.records import METRIC_NAMES, PaperResults, PaperTask
+from heedful.records import METRIC_NAMES, WEIGHED, PaperResults, PaperTask
 from heedful.report.plots import BLUE, ORANGE, new_figure
 
-_SA, WEIGHED = "sa-hidden", "pac-tfidf-hidden"  # the two whose weights the paper shows
+_SA = "sa-hidden"  # the paper draws its token weights beside PAC's
 _SKS_FORMS = ("sks-sc", "sks-s", "sks")
 _DIAGRAMS = {
     "self-attention": [

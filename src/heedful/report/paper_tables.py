@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
-from heedful.records import METRIC_NAMES, PaperResults, PaperTask
+from heedful.records import METRIC_NAMES, WEIGHED, Estimate, PaperResults, PaperTask
 from heedful.report.markdown import table
-from heedful.report.paper_figures import WEIGHED
 
 
 def paper_tables(results: PaperResults, figures: Sequence[str]) -> str:
@@ -47,38 +45,28 @@ def _mean(runs: Sequence[dict[str, Any]], kind: str, metric: str) -> str:
 
 def _tag_claims(tasks: Sequence[PaperTask]) -> list[str]:
     rows, lines = [], []
-    for task in (task for task in tasks if task.favoured_tags and WEIGHED in task.runs):
+    for task in (task for task in tasks if task.tag_leads):
         runs = [run["category_weights"] for run in task.runs[WEIGHED]]
         between_sentences = np.mean([spread for run in runs for _, spread in run.values()])
         lines.append(f"{between_sentences:.2f} on {task.name}")
-        for name, prefix in task.favoured_tags.items():
-            leads = np.array([_lead(run, prefix) for run in runs])
-            rows.append([f"{name} on {task.name}", *_judged_lead(leads)])
+        for name, lead in task.tag_leads.items():
+            rows.append([f"{name} on {task.name}", *_judged_lead(lead)])
     if not rows:
         return []
     return [
         f"**Some tags matter more.** The weight that {WEIGHED} gives them, less its mean for the "
-        "other tags, with a 95% interval over runs:",
+        "other tags, with an interval corrected as the others are:",
         table(["Tags", "Lead", "Verdict"], rows),
         "**A tag's weight varies with the sentence.** On the scale from 0 to 1, its standard "
         f"deviation between sentences averages {', '.join(lines)}.",
     ]
 
 
-def _judged_lead(leads: np.ndarray) -> tuple[str, str]:
-    if len(leads) < 2:
-        return f"{leads.mean():+.2f}", "not shown by one run"
-    low, high = stats.ttest_1samp(leads, 0).confidence_interval()
-    verdict = "higher" if low > 0 else "lower" if high < 0 else "not shown"
-    return f"{leads.mean():+.2f} ({low:+.2f} to {high:+.2f})", verdict
-
-
-def _lead(weights: dict[str, list[float]], prefix: str) -> float:
-    own, others = (
-        [mean for tag, (mean, _) in weights.items() if tag.startswith(prefix) == wanted]
-        for wanted in (True, False)
-    )
-    return float(np.mean(own) - np.mean(others)) if own and others else 0.0
+def _judged_lead(lead: Estimate) -> tuple[str, str]:
+    if np.isinf(lead.high):
+        return f"{lead.estimate:+.2f}", "not shown by one run"
+    verdict = "higher" if lead.low > 0 else "lower" if lead.high < 0 else "not shown"
+    return f"{lead.estimate:+.2f} ({lead.low:+.2f} to {lead.high:+.2f})", verdict
 
 
 def _scores(task: PaperTask, metric: str) -> str:
