@@ -5,13 +5,12 @@ It uses the rerun's splits, and a quicker solver of the same SVM.
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.metrics import f1_score
 from sklearn.multiclass import OneVsOneClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from benchmarks.pages import publish
-from heedful.evaluation.metrics import hard_labels
+from heedful.evaluation.metrics import hard_labels, score
 from heedful.experiments.design import Design
 from heedful.experiments.recipe import RECIPES, design_for, read_recipe
 from heedful.report.markdown import table
@@ -19,7 +18,7 @@ from heedful.text.tokeniser import default_tokeniser
 
 
 def mean_score(design: Design, words: list[list[str]], longest_term: int) -> float:
-    labels, scores = hard_labels(design.corpus.targets), []
+    [head], labels, scores = design.corpus.heads, hard_labels(design.corpus.targets), []
     for split in design.splits:
         model = make_pipeline(
             TfidfVectorizer(
@@ -31,7 +30,8 @@ def mean_score(design: Design, words: list[list[str]], longest_term: int) -> flo
             ),
             OneVsOneClassifier(LinearSVC(loss="hinge", max_iter=10_000, random_state=0)),
         ).fit(split.train, labels[split.train])
-        scores.append(f1_score(labels[split.test], model.predict(split.test), average="macro"))
+        predicted = model.predict(split.test)
+        scores.append(score(head, truth=labels[split.test], predicted=predicted).macro_f1)
     return 100 * float(np.mean(scores))
 
 

@@ -233,6 +233,7 @@ def test_rmsprop_on_used_rows_equals_pytorchs_on_all():
 
 @pytest.mark.parametrize("rate", [1e-12, 0.1, 0.9])
 def test_two_layers_through_dropout_equal_each_in_turn(rate):
+    torch.manual_seed(0)
     inputs, first = torch.randn(601, 7, requires_grad=True), torch.randn(7, 43, requires_grad=True)
     second = torch.nn.Linear(43, 9)
 

@@ -103,7 +103,7 @@ class Encoder(nn.Module):
         return packed.Pooling.apply(self._each_token(heads), floor, _bounds(text.counts))
 
     def _each_token(self, heads: Tensor) -> Tensor:
-        """W^O, dropout and the dense layer. Its ReLU is left to the pooling."""
+        """W^O, dropout and the dense layer. Its ReLU is left out: packed pooling has it free."""
         joined: Tensor = self.joined
         if self.settings.tied_heads:  # four copies of one head meet the sum of W^O's four blocks
             joined = joined.view(self.settings.attention_heads, -1, len(joined)).sum(0)
