@@ -28,7 +28,8 @@ def paper_tables(results: PaperResults, figures: Sequence[str]) -> str:
         lines = [f"- {name}: {verdict.sentence}" for name, verdict in verdicts.items()]
         parts += [f"**{text}.**", "\n".join(lines) or "Its runs are not all here."]
     parts += _tag_claims(results.tasks)
-    parts += ["## Figures", *(f"![{name}]({name})" for name in figures)]
+    if figures:
+        parts += ["## Figures", *(f"![{name}]({name})" for name in figures)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
