@@ -1,5 +1,7 @@
 import json
 import random
+import re
+import shutil
 import tomllib
 from pathlib import Path
 
@@ -17,6 +19,7 @@ from heedful.data.in_memory import corpus_from
 from heedful.experiments.design import make_design
 from heedful.experiments.recipe import RECIPES, design_for, read_recipe
 from heedful.experiments.reproducing import _verdicts
+from heedful.training.fit import fit
 
 pytestmark = pytest.mark.filterwarnings("ignore::heedful.HeedfulWarning")
 TINY = {"model": "pac-tfidf-hidden", "min_dev_rows": 0, "min_steps": 0, "epochs": 3}
@@ -209,6 +212,43 @@ def test_a_budgeted_search(run, easy_file, tmp_path):
         "best of 3 trials"
         in run("tune", easy_file, "--model", "majority", "--trials", 3, "-o", tmp_path).out
     )
+
+
+@pytest.mark.parametrize("span", ["[1, 2, 3, 4, 5, 6, 7, 8, 8]", "{ low = 1, high = 8 }"])
+def test_a_search_spends_each_trial_on_a_new_point(run, easy_file, tmp_path, span):
+    (tmp_path / "c.toml").write_text(f'model = "svm"\n[search]\ntfidf_features = {span}\n')
+    command = ["tune", easy_file, "--config", tmp_path / "c.toml", "-o", tmp_path / "t"]
+    assert "best of 6 trials" in run(*command, "--trials", 6).out
+    out = run(*command).out
+    assert "best of 8 trials" in out
+    assert sorted(re.findall(r"(?m)^\s*(\d) ", out)) == list("12345678")
+
+
+@pytest.mark.parametrize("span", ["{ low = 1, high = 0 }", "{ low = 0, high = 1, log = true }"])
+def test_a_search_refuses_an_impossible_range(run, easy_file, tmp_path, span):
+    (tmp_path / "c.toml").write_text(f'model = "svm"\n[search]\nclass_balance = {span}\n')
+    command = ["tune", easy_file, "--config", tmp_path / "c.toml", "-o", tmp_path / "t"]
+    assert "Under [search]" in run(*command, status=2).err
+
+
+@pytest.mark.parametrize("killed_in", [1, 2, 3])
+@pytest.mark.parametrize("flags", [[], ["--grid"]])
+def test_a_search_that_was_cut_off_ends_whole(
+    run, easy_file, tmp_path, monkeypatch, flags, killed_in
+):
+    command = ["tune", easy_file, "--model", "majority", *flags, "-o", tmp_path / "t"]
+    trainings = []
+
+    def fit_and_copy(*arguments):
+        trainings.append(arguments)
+        if len(trainings) == killed_in:  # what a kill at this moment would leave
+            shutil.copytree(tmp_path / "t", tmp_path / "killed")
+        return fit(*arguments)
+
+    monkeypatch.setattr("heedful.experiments.tuning.fit", fit_and_copy)
+    run(*command)
+    assert "best of 3 trials" in run(*command[:-1], tmp_path / "killed").out
+    assert len(trainings) == 3 + (4 - killed_in)
 
 
 def test_the_replications_grid_on_one_point(run, easy_file, tmp_path, vectors):

@@ -83,12 +83,14 @@ def tune(
             }
         )
     seed = settings.seed + len(study.trials)
-    study.sampler = (
+    at_random = optuna.samplers.RandomSampler(seed)
+    sampler = (
         optuna.samplers.GridSampler(search.space, seed=0)
         if search.grid
         else optuna.samplers.TPESampler(seed=seed, n_startup_trials=5)
     )
-    size = math.prod(map(len, search.space.values())) if search.grid else math.inf
+    study.sampler = sampler
+    size = math.prod(map(_value_count, search.space.values()))
     most = min(search.trials or (size if search.grid or search.minutes else 20), size)
 
     def finished() -> list[optuna.trial.FrozenTrial]:
@@ -96,9 +98,12 @@ def tune(
 
     def objective(trial: optuna.Trial) -> float:
         values = {key: _suggest(trial, key, span) for key, span in search.space.items()}
+        repeated = any(old.params == values for old in finished())
+        # TPE keeps returning to a good point, so chance finds the next untried one.
+        study.sampler = at_random if repeated and not search.grid else sampler
+        if repeated:
+            raise optuna.TrialPruned
         progress(f"trial {len(finished()) + 1}", len(finished()) / most)
-        if earlier := [old.values[0] for old in finished() if old.params == values]:
-            return earlier[0]
         tried = settings_from({**settings.model_dump(), **values})
         try:
             scores = fit(corpus, tried, knowledge, dev).scores()
@@ -108,11 +113,13 @@ def tune(
             return 0.0
         return sum(head.macro_f1 for head in scores) / len(scores)
 
+    def stop_when_spent(*_: object) -> None:
+        if len(finished()) >= most:
+            study.stop()
+
     if len(finished()) < most:
-        remaining = None if math.isinf(most) else int(most) - len(finished())
-        study.optimize(
-            objective, n_trials=remaining, timeout=search.minutes and 60 * search.minutes
-        )
+        seconds = 60 * search.minutes if search.minutes else None
+        study.optimize(objective, timeout=seconds, callbacks=[stop_when_spent])
     _write_config(
         settings_from({**settings.model_dump(), **study.best_params}), folder / "best.toml"
     )
@@ -137,6 +144,10 @@ def _check(settings: Settings, search: Search) -> None:
             )
         for value in [span["low"], span["high"]] if is_range else span:
             settings_from({**settings.model_dump(), key: value})
+        if is_range and span["low"] > span["high"]:
+            raise HeedfulError(f"Under [search], the low of {key} is above its high.")
+        if is_range and span.get("log") and span["low"] <= 0:
+            raise HeedfulError(f"Under [search], {key} needs a low above 0 for log = true.")
 
 
 def _within(value: Any, span: Any) -> bool:
@@ -146,8 +157,19 @@ def _within(value: Any, span: Any) -> bool:
 def _suggest(trial: optuna.Trial, key: str, span: Any) -> Any:
     if isinstance(span, list):
         return trial.suggest_categorical(key, span)
-    whole = isinstance(span["low"], int) and isinstance(span["high"], int) and span["high"] > 1
-    return (trial.suggest_int if whole else trial.suggest_float)(key, **span)
+    return (trial.suggest_int if _is_whole(span) else trial.suggest_float)(key, **span)
+
+
+def _is_whole(span: Mapping[str, Any]) -> bool:
+    return isinstance(span["low"], int) and isinstance(span["high"], int) and span["high"] > 1
+
+
+def _value_count(span: Any) -> float:
+    if isinstance(span, list):
+        return sum(span.index(value) == place for place, value in enumerate(span))
+    if _is_whole(span) or span["low"] == span["high"]:
+        return float(span["high"] - span["low"] + 1)
+    return math.inf
 
 
 def _write_config(settings: Settings, path: Path) -> None:
