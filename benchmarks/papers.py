@@ -29,7 +29,7 @@ TASK_CHANGES = {
     "mozart": ONE_SIZE,
     "dv": {"patience": 2},
 }
-REPEATS = {"dv": 1, "dv-against-neither": 1}
+REPEATS = {"se": 10, "dv": 1, "dv-against-neither": 1}
 USUAL_REPEATS = 5
 
 
