@@ -94,7 +94,7 @@ def tune(
     most = min(search.trials or (size if search.grid or search.minutes else 20), size)
 
     def finished() -> list[optuna.trial.FrozenTrial]:
-        return study.get_trials(states=[TrialState.COMPLETE])
+        return study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
 
     def objective(trial: optuna.Trial) -> float:
         values = {key: _suggest(trial, key, span) for key, span in search.space.items()}
@@ -113,13 +113,10 @@ def tune(
             return 0.0
         return sum(head.macro_f1 for head in scores) / len(scores)
 
-    def stop_when_spent(*_: object) -> None:
-        if len(finished()) >= most:
-            study.stop()
-
     if len(finished()) < most:
         seconds = 60 * search.minutes if search.minutes else None
-        study.optimize(objective, timeout=seconds, callbacks=[stop_when_spent])
+        budget = [] if math.isinf(most) else [optuna.study.MaxTrialsCallback(int(most))]
+        study.optimize(objective, timeout=seconds, callbacks=budget)
     _write_config(
         settings_from({**settings.model_dump(), **study.best_params}), folder / "best.toml"
     )
