@@ -27,7 +27,7 @@ TASK_CHANGES = {
     "meta-stand-in": {"patience": 3} | ONE_SIZE,
     "stance-with-target": ONE_SIZE,
     "mozart": ONE_SIZE,
-    "dv": {"patience": 2},
+    "dv": {"patience": 0},
 }
 REPEATS = {"se": 10, "dv": 1, "dv-against-neither": 1}
 USUAL_REPEATS = 5
