@@ -2,13 +2,13 @@
 
 import json
 
-import numba
 import numpy as np
 import pytest
 from stored.pinned import STORED, restore
 from toy import easy_rows
 
 import heedful
+from heedful.compiled.compiling import kernel
 from heedful.families.loading import read_manifest
 from heedful.families.released import with_inference
 from heedful.families.table import MODELS, family_of, settings_from
@@ -22,7 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::heedful.HeedfulWarning")
 TEXTS = ["the soup is awful,again!", "lovely!this song", "so (stupid)"]
 
 
-@numba.njit
+@kernel
 def scan_at_spaces(data, bounds, presplit, blanks, characters, scanned):
     scan_texts(data, bounds, True, blanks, characters, scanned)
 

@@ -8,9 +8,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from filelock import FileLock
-from numba.core.caching import NullCache
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.dispatcher import Dispatcher
 
 from heedful.families.fast import tables
 
@@ -30,22 +27,6 @@ def pytest_collection():
         collected = yield
     gc.freeze()  # or every full collection would walk through those libraries again
     return collected
-
-
-@pytest.fixture(scope="session", autouse=True)
-def kernels_compile_once():
-    compile_or_load = Dispatcher.compile
-
-    def in_turn(kernel, signature):
-        if isinstance(kernel._cache, NullCache) or signature in kernel.overloads:
-            return compile_or_load(kernel, signature)
-        # Numba's own lock comes first, or two threads could each wait for the other's.
-        with global_compiler_lock, turn_at(kernel.py_func.__name__):
-            return compile_or_load(kernel, signature)
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Dispatcher, "compile", in_turn)
-        yield
 
 
 @pytest.fixture(scope="session", autouse=True)

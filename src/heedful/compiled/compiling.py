@@ -1,61 +1,73 @@
-"""How kernels are compiled. They live in files named ``*_kernel.py``."""
+"""The decorators of kernels, which live in files named ``*_kernel.py``.
 
-import os
-import zlib
-from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
+Importing Numba takes longer than scoring a small file. So these only note what a function is, and
+Numba hears of it when a kernel is first missing from the cache.
+"""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
 
-import numba
-from numba.core.caching import FunctionCache
-from numba.extending import register_jitable
+from heedful.compiled import machine_code
+from heedful.compiled.declarations import Declared, Signature, declare, signature_of
+from heedful.compiled.side_by_side import helping_with
 
-from heedful.compiled.pipelines import HELPER_COMPILER, KERNEL_COMPILER
-
-
-def fingerprint(package: Path) -> int:
-    """A checksum of every kernel file, at any depth."""
-    return zlib.crc32(b"".join(path.read_bytes() for path in sorted(package.rglob("*_kernel.py"))))
+Function = Callable[..., Any]
 
 
-# Numba notices a change only in a function's own file, not in the files of those it calls.
-_FINGERPRINT = fingerprint(Path(__file__).parents[1])
-
-# Kernels never allocate, so reference counting, which costs an atomic write a call, is off.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+class _Rehearsal(threading.local):
+    missing: "list[tuple[Kernel, Signature]] | None" = None
 
 
-class _QuickCache(FunctionCache):
-    """Numba's own cache first imports all that it could need to compile, which takes a second.
-
-    Code that never allocates needs none of that to run.
-    """
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        if not hasattr(self, "_load_overload"):
-            return super().load_overload(signature, context)
-        with suppress(OSError):
-            return self._load_overload(signature, context)
+_rehearsal = _Rehearsal()
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A function called from Python. Its compiled code is cached on disk."""
-    return _compiled(function, _OPTIONS | {"pipeline_class": KERNEL_COMPILER}, _QuickCache)
+class Kernel:
+    """A function called from Python, which runs without the GIL. Its code is cached on disk."""
 
+    def __init__(self, function: Function, *, allocates: bool = False) -> None:
+        self.py_func, self.allocates = function, allocates
+        self._ready: dict[Signature, Function] = {}
 
-def blas_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """One that calls `np.dot`, which needs reference counting, and so Numba's own cache."""
-    return _compiled(function, _OPTIONS | {"_nrt": True}, FunctionCache)
+    def __call__(self, *arguments: Any) -> Any:
+        return self.for_arguments(arguments)(*arguments)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _kernel_named, (self.py_func.__module__, self.py_func.__name__)
 
-def _compiled(function: Callable[..., Any], options: dict[str, Any], cache: type) -> Any:
-    checked = os.environ.get("NUMBA_BOUNDSCHECK", "0") != "0"  # which the cache does not tell apart
-    function.__qualname__ += f"_{_FINGERPRINT:08x}{'_checked' * checked}"
-    compiled = numba.njit(nogil=True, **options)(function)
-    with suppress(RuntimeError):  # no folder can be written to
-        compiled._cache = cache(function)
-    return compiled
+    @property
+    def _numba_type_(self) -> Any:
+        """Lets other compiled code call it."""
+        return _compiler().dispatcher_of(self.py_func, self.allocates)._numba_type_
+
+    @property
+    def signatures(self) -> list[Signature]:
+        """Those that are ready in this process."""
+        return list(self._ready)
+
+    def for_arguments(self, arguments: tuple[Any, ...]) -> Function:
+        """The code for arguments of these types, which does not check them again."""
+        signature = signature_of(arguments)
+        is_ready = signature in self._ready or self._load(signature)
+        if _rehearsal.missing is not None:
+            _rehearsal.missing += [] if is_ready else [(self, signature)]
+            return _do_nothing
+        if not is_ready:
+            self.prepare(signature)
+        return self._ready[signature]
+
+    def prepare(self, signature: Signature, *, wait: bool = True) -> None:
+        """Loads or compiles it. Without `wait`, it is left to any process that has begun to."""
+        with machine_code.turn_at(self.py_func, signature, wait=wait) as has_turn:
+            if has_turn and signature not in self._ready and not self._load(signature):
+                self._ready[signature] = _compiler().build(self.py_func, signature, self.allocates)
+
+    def _load(self, signature: Signature) -> bool:
+        if found := machine_code.load(self.py_func, signature):
+            self._ready[signature] = found
+        return found is not None
 
 
 class Pinned:
@@ -66,21 +78,94 @@ class Pinned:
 
     def __init__(self, kernel: Any) -> None:
         self._kernel = kernel
-        self._compiled: Callable[..., Any] | None = None
+        self._compiled: Function = _do_nothing
 
     def __call__(self, *arguments: Any) -> Any:
-        if self._compiled is None:
-            self._compiled = self._kernel.compile(tuple(map(numba.typeof, arguments)))
+        if self._compiled is _do_nothing:
+            self._compiled = self._kernel.for_arguments(arguments)
         return self._compiled(*arguments)
 
 
-# Functions that only kernels call. Registered this way, they get no Python wrapper, and are not
-# compiled again for each constant that they are passed.
-_HELPER_OPTIONS = _OPTIONS | {"pipeline_class": HELPER_COMPILER}
-helper = register_jitable(**_HELPER_OPTIONS)
-# One small or hot enough to be copied into its callers.
-inlined = register_jitable(forceinline=True, **_HELPER_OPTIONS)
-# One whose sums may be added up in any order, and so on whole vectors.
-reordered = register_jitable(forceinline=True, fastmath={"reassoc", "contract"}, **_OPTIONS)
-# One with a single caller. It is compiled as part of that caller, and so only once.
-merged = numba.njit(inline="always", **_OPTIONS)
+@contextmanager
+def rehearsal() -> Iterator[None]:
+    """Compiles the kernels that the block calls side by side, when it ends.
+
+    Inside it, kernels do nothing and return None, so give them no real work.
+    """
+    missing: list[tuple[Kernel, Signature]] = []
+    _rehearsal.missing = missing
+    try:
+        yield
+    finally:
+        _rehearsal.missing = None
+    jobs = list(dict.fromkeys(missing))
+    with helping_with(jobs):
+        for wait in (False, True):
+            for own, signature in jobs:
+                own.prepare(signature, wait=wait)
+
+
+def kernel(function: Function) -> Kernel:
+    """One that never allocates, and so needs no reference counting."""
+    return Kernel(function)
+
+
+def blas_kernel(function: Function) -> Kernel:
+    """One that calls `np.dot`, which needs reference counting."""
+    return Kernel(function, allocates=True)
+
+
+def helper(function: Function) -> Function:
+    """A function that only kernels call."""
+    return declare(function, "helper")
+
+
+def inlined(function: Function) -> Function:
+    """A helper that is small or hot enough to be copied into its callers."""
+    return declare(function, "inlined")
+
+
+def reordered(function: Function) -> Function:
+    """A helper whose sums may be added up in any order, and so on whole vectors."""
+    return declare(function, "reordered")
+
+
+def merged(function: Function) -> Function:
+    """A helper with a single caller. It is compiled as part of that caller, and so only once."""
+    return Declared(declare(function, "merged"))
+
+
+def intrinsic(function: Function) -> Function:
+    """A helper that writes its own LLVM instructions, as with `numba.extending.intrinsic`."""
+    return Declared(declare(function, "intrinsic"))
+
+
+class _LateModule:
+    """Is imported when it is first used."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, attribute: str) -> Any:
+        if attribute.startswith("_"):  # tools that look through a module's names ask for these
+            raise AttributeError(attribute)
+        return getattr(import_module(self._name), attribute)
+
+
+# What an intrinsic needs of Numba.
+types: Any = _LateModule("numba.core.types")
+cgutils: Any = _LateModule("numba.core.cgutils")
+
+
+def _compiler() -> Any:
+    from heedful.compiled import compiler
+
+    return compiler
+
+
+def _kernel_named(module: str, name: str) -> Kernel:
+    return getattr(import_module(module), name)
+
+
+def _do_nothing(*arguments: Any) -> None:
+    pass

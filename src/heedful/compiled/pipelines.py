@@ -57,6 +57,6 @@ class _HelperCompiler(_KernelCompiler):
         return result._replace(entry_point=entry_point)
 
 
-_IS_TESTED = numba.version_info.short <= _LATEST_TESTED
-KERNEL_COMPILER = _KernelCompiler if _IS_TESTED else Compiler
-HELPER_COMPILER = _HelperCompiler if _IS_TESTED else Compiler
+IS_TESTED = numba.version_info.short <= _LATEST_TESTED
+KERNEL_COMPILER = _KernelCompiler if IS_TESTED else Compiler
+HELPER_COMPILER = _HelperCompiler if IS_TESTED else Compiler

@@ -7,9 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
+
+from heedful.compiled.compiling import cgutils, intrinsic, types
 
 LANES = 128  # the length of a row
 LINE_BYTES = 64

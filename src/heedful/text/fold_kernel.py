@@ -16,7 +16,7 @@ CLASS_SHIFT = 21
 UPPER = 1 << 25
 BLOCK_BITS = 7
 JOINER = 0x200D
-_AMPERSAND, _HASH, _SEMICOLON = ord("&"), ord("#"), ord(";")
+_AMPERSAND, _HASH, _SEMICOLON, _X = b"&#;x"
 
 
 class Characters(NamedTuple):
@@ -60,7 +60,7 @@ def _entity_at(data: np.ndarray, at: int, end: int, characters: Characters) -> t
             if characters.entity_names[index] == name:
                 return np.int64(characters.entity_points[index]), stop + 1 - at
         return 0, 0
-    base = 16 if data[at + 1] | 32 == ord("x") else 10
+    base = 16 if data[at + 1] | 32 == _X else 10
     point = 0
     for index in range(at + 1 + (base == 16), stop):
         byte = np.int64(data[index])
@@ -85,7 +85,7 @@ def _append(
         before = class_of(folded[count - 1]) if count else SPACE
         if before >= SYMBOL:  # a variation selector stays in its emoji's span
             spans[count - 1, 1] = spans[count, 1]
-        if point != JOINER or before not in (PICTURE, MODIFIER):
+        if point != JOINER or (before != PICTURE and before != MODIFIER):
             return count
     folded[count] = character
     return count + 1

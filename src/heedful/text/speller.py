@@ -1,10 +1,11 @@
 """A fixed English vocabulary that mends spellings, and splits words into its pieces."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 
 from heedful.storage.bundle import Bundle, shipped
 from heedful.text.spelling import Spellings, spell, wordbook_of
+from heedful.text.spelling_kernel import Wordbook
 from heedful.text.tokens import Tokens
 
 PIECES_FILE = "pieces.json"
@@ -14,7 +15,10 @@ class Speller:
     def __init__(self, bundle: Bundle) -> None:
         self._bundle, self._stored = bundle, bundle.json(PIECES_FILE)
         self.pieces: list[str] = self._stored["pieces"]
-        self.book = wordbook_of(self.pieces)
+
+    @cached_property
+    def book(self) -> Wordbook:
+        return wordbook_of(self.pieces)
 
     def save(self, bundle: Bundle) -> None:
         bundle.copy_from(self._bundle, PIECES_FILE)

@@ -8,12 +8,14 @@ from typing import Self
 
 import numpy as np
 
+from heedful.compiled.compiling import rehearsal
 from heedful.data.corpus import Inputs
 from heedful.families.fast.features import PieceFeatures
 from heedful.families.fast.passes import Listener, Passes
 from heedful.families.fast.scoring_kernel import FIRST, JOININGS, MEAN
 from heedful.families.fast.settings import FastInference
 from heedful.families.fast.tables import NETWORK_FILE, Tables, tables_of, tabulate, whole_towers
+from heedful.families.fast.word_cache_kernel import read_words
 from heedful.families.fast.workspace import TEXTS_AT_ONCE, Workspace, new_workspace
 from heedful.features.contexts import context_numbers
 from heedful.features.windows import cut_windows
@@ -21,6 +23,7 @@ from heedful.inference.engine import Engine, Reading
 from heedful.inference.ngram_weights import NgramWeights
 from heedful.records import Head
 from heedful.storage.bundle import Bundle
+from heedful.text.spelling import wordbook_of
 
 
 class FastEngine(Engine):
@@ -36,6 +39,18 @@ class FastEngine(Engine):
         net = tabulate(settings, self.features, self.weights)
         self._tables = tables_of(self.features, net, self.ngram_weights)
         self._idle: list[Workspace] = []  # a list's pop and append are atomic
+        if not read_words.signatures:
+            self._compile_together()
+        self._book = self.features.vocabulary.book
+
+    def _compile_together(self) -> None:
+        """Goes through the passes with no texts, which shows what kernels they need."""
+        work, nothing = self._workspace(), Inputs([], categories=[])
+        work.scanned.bounds[0] = 0
+        with rehearsal():
+            self._book = wordbook_of([])
+            self._passes(nothing, np.zeros(0, np.int32), FIRST, np.zeros(0, bool)).run(0, 0, work)
+        self._idle.append(work)
 
     def logits(
         self, inputs: Inputs, foreign: np.ndarray | None = None, listener: Listener | None = None
@@ -104,7 +119,8 @@ class FastEngine(Engine):
         self, inputs: Inputs, towers: np.ndarray, joining: int, foreign: np.ndarray | None = None
     ) -> Passes:
         logits = np.empty((len(towers), 2, len(self._tables.rivals)), np.float32)
-        return Passes(self.features, self._tables, inputs, towers, joining, logits, foreign)
+        shared = self.features, self._book, self._tables
+        return Passes(*shared, inputs, towers, joining, logits, foreign)
 
     def _score(
         self,

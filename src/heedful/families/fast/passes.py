@@ -17,6 +17,7 @@ from heedful.families.fast.workspace import BYTES_AT_ONCE, Workspace, with_room
 from heedful.text.lexicon_kernel import mark_texts
 from heedful.text.pipeline import own_categories
 from heedful.text.scan_kernel import END
+from heedful.text.spelling_kernel import Wordbook
 
 # Is given each run of rows once they are scored, their tokens' bounds, and the kernels' memory.
 Listener = Callable[[slice, np.ndarray, Workspace], None]
@@ -27,6 +28,7 @@ class Passes:
     """One call's work. Threads share it, and fill different rows of its results."""
 
     features: PieceFeatures
+    book: Wordbook
     tables: Tables
     inputs: Inputs
     towers: np.ndarray  # of each text
@@ -64,7 +66,7 @@ class Passes:
         token_bounds = scanned.bounds[: len(bounds)]
         work.read_words(
             scanned.tokens, scanned.keys, scanned.letters, token_bounds[-1],
-            features.vocabulary.book, tables.lookups, work.cache, work.word, words,
+            self.book, tables.lookups, work.cache, work.word, words,
         )  # fmt: skip
         if pipeline.lexicon.entries:
             self._mark_lexicon(token_bounds, work)
