@@ -7,20 +7,17 @@ import subprocess
 import sys
 import time
 
-import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from toy import easy_rows
 
 from heedful import HeedfulError
 from heedful.data import decoding, delimited, lines, reader
-from heedful.data.corpus import Inputs
 from heedful.data.reader import read_chunks, read_table
-from heedful.data.table import ReadOptions, Table
+from heedful.data.table import ReadOptions
 from heedful.jobs.bulk.journal import journal_beside
-from heedful.text.tokeniser import encode
 
 
 def posts(count, seed=0):
@@ -51,6 +48,7 @@ def small_blocks():
         yield
 
 
+DAMAGE = [b'"', b",", b"\n", b"\r", b"\n\n", b"\xff", b"\0", b"\xef\xbb\xbf"]
 awkward = st.text(st.sampled_from('ab é中,;"\t\n\r\u2028\ufeff\x00\\#'), max_size=8)
 
 
@@ -79,15 +77,29 @@ def test_both_parsers_read_the_same_rows_and_lines(
     assert quick.numbers.tolist() == careful.numbers.tolist()
 
 
+@settings(suppress_health_check=["function_scoped_fixture", "too_slow"], max_examples=60)
 @given(
-    st.lists(st.none() | st.text(max_size=4) | st.text(" \t\x1c\x85\u2028\u3000", max_size=2)),
-    st.slices(8),
+    st.lists(st.tuples(st.integers(0, 999), st.sampled_from(DAMAGE)), max_size=3),
+    st.sampled_from(["utf-8", "cp1252"]),
 )
-def test_packed_texts_act_as_a_list(cells, rows):
-    table = Table(pl.DataFrame({"a": cells}, {"a": pl.String}), "", np.arange(len(cells)))
-    packed, plain = table.packed("a")[rows], table.strings("a")[rows]
-    assert list(packed) == plain and Inputs(packed).blank_count() == Inputs(plain).blank_count()
-    assert [part.tolist() for part in encode(packed)] == [part.tolist() for part in encode(plain)]
+@example([(700, b"\xff")], "utf-8")
+def test_both_parsers_treat_a_damaged_file_alike(tmp_path, small_blocks, damage, encoding):
+    content = ("text,id\n" + 'é,1\n"a\nb ""c""",2\r\n,\nplain text,3\n' * 60).encode(encoding)
+    for place, inserted in damage:
+        content = content[: 900 + place] + inserted + content[900 + place :]
+    (path := tmp_path / "a.csv").write_bytes(content)
+
+    def outcome():
+        try:
+            table = read_table(path, ReadOptions(encoding=encoding))
+        except HeedfulError as error:
+            return str(error) if len(damage) == 1 else "one of its faults"
+        return table.frame.rows(), table.numbers.tolist()
+
+    quick = outcome()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "_WIDEST_REGULAR", 0)
+        assert quick == outcome()
 
 
 def test_a_late_fault_is_placed_after_regular_blocks(tmp_path, small_blocks):

@@ -1,8 +1,10 @@
 """What goes out is what came in, or a message."""
 
+import errno
 import json
 import subprocess
 import sys
+import threading
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -14,7 +16,7 @@ from python_calamine import CalamineWorkbook
 from heedful import HeedfulError
 from heedful.data.reader import read_chunks, read_table
 from heedful.data.table import Table
-from heedful.data.writer import write_tables
+from heedful.data.writer import replacing, write_tables
 
 LONG = Decimal("12345678901234567890.123456789")
 FORMATS = "csv tsv json jsonl parquet xlsx csv.gz jsonl.zst csv.bz2 csv.xz".split()
@@ -130,7 +132,7 @@ import resource, sys
 from pathlib import Path
 from heedful import HeedfulError
 from heedful.data.reader import read_table
-from heedful.data.writer import write_tables
+from heedful.data.writer import replacing, write_tables
 
 table = read_table(Path("in.jsonl"))
 for name in sys.argv[1:]:
@@ -155,3 +157,18 @@ def test_a_full_disk_gives_a_message_and_leaves_the_earlier_output(tmp_path):
     assert ran.stderr == "" and ran.stdout.count("Free some space") == 3 * len(names)
     assert {path.name for path in tmp_path.iterdir()} == {"in.jsonl", *names}
     assert {(tmp_path / name).read_text() for name in names} == {"earlier"}
+
+
+def test_a_failed_write_that_is_reported_midway_leaves_no_file(tmp_path, monkeypatch):
+    failed = threading.Event()
+
+    def fail_once(descriptor):
+        if not failed.is_set():
+            failed.set()
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("heedful.data.writer._SYNC_SECONDS", 0.001)
+    monkeypatch.setattr("os.fsync", fail_once)
+    with pytest.raises(HeedfulError, match="No space left"), replacing(tmp_path / "a.csv"):
+        assert failed.wait(60)
+    assert not list(tmp_path.iterdir())

@@ -170,7 +170,7 @@ class Model:
             >>> heedful.load("builtin:toxicity").decided_by(["What a lovely day"]).tolist()
             [None]
         """
-        found = self._predictor.assess(inputs_from(X, self._predictor.columns))
+        found = self._predictor.assess(self._inputs(X))
         return np.full(len(found.foreign), None) if found.decided_by is None else found.decided_by
 
     def explain(
@@ -224,12 +224,15 @@ class Model:
         return self._labels_of(X, range(len(self._label_arrays)))
 
     def _labels_of(self, X: Any, heads: Iterable[int]) -> list[np.ndarray]:
-        inputs = inputs_from(X, self._predictor.columns)
+        inputs = self._inputs(X)
         probabilities, choose = self._scores(inputs), self._predictor.choices
         return [self._label_arrays[head][choose(probabilities, head, inputs)] for head in heads]
 
+    def _inputs(self, X: Any) -> Inputs:
+        return inputs_from(X, self._predictor.columns, packed=True)
+
     def _probabilities(self, X: Any) -> np.ndarray:
-        return self._scores(inputs_from(X, self._predictor.columns))
+        return self._scores(self._inputs(X))
 
     def _scores(self, inputs: Inputs) -> np.ndarray:
         doubts = Doubts()

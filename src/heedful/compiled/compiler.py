@@ -14,7 +14,13 @@ from numba.extending import intrinsic, register_jitable
 
 from heedful.compiled import declarations, machine_code
 from heedful.compiled.declarations import Declared, Signature
-from heedful.compiled.pipelines import HELPER_COMPILER, IS_TESTED, KERNEL_COMPILER
+from heedful.compiled.pipelines import (
+    BRANCHING_COMPILER,
+    HELPER_COMPILER,
+    IS_TESTED,
+    KERNEL_COMPILER,
+    remembering_calls,
+)
 
 Function = Callable[..., Any]
 
@@ -30,23 +36,29 @@ _ROLES = {
     "merged": numba.njit(inline="always", **_OPTIONS),
     "intrinsic": intrinsic,
 }
+_KERNELS: dict[str, dict[str, Any]] = {
+    "plain": {"pipeline_class": KERNEL_COMPILER, "nogil": True},
+    "branching": {"pipeline_class": BRANCHING_COMPILER, "nogil": True},
+    "python": {"pipeline_class": BRANCHING_COMPILER, "nogil": False},
+    "blas": {"_nrt": True, "nogil": True},
+}
 _registered: dict[Function, Any] = {}
 
 
-def build(function: Function, signature: Signature, allocates: bool) -> Function:
+def build(function: Function, signature: Signature, role: str) -> Function:
     """Compiles a kernel, and caches its code."""
-    with global_compiler_lock:
-        dispatcher, kinds = dispatcher_of(function, allocates), numba_types(signature)
+    with global_compiler_lock, remembering_calls():
+        dispatcher, kinds = dispatcher_of(function, role), numba_types(signature)
         entry_point = dispatcher.compile(kinds)
-        if _stands_alone(allocates):
+        if _stands_alone(role):
             machine_code.save(function, signature, _code_of(dispatcher.overloads[kinds]))
         return entry_point
 
 
 @global_compiler_lock
-def dispatcher_of(function: Function, allocates: bool) -> Any:
+def dispatcher_of(function: Function, role: str) -> Any:
     register_helpers(function)
-    return _dispatcher(function, allocates)
+    return _dispatcher(function, role)
 
 
 @global_compiler_lock
@@ -75,17 +87,16 @@ def _numba_type(kind: Any) -> Any:
     return types.BaseTuple.from_types(numba_types(kind), kind[0])
 
 
-def _stands_alone(allocates: bool) -> bool:
+def _stands_alone(role: str) -> bool:
     """Whether its code can be loaded without Numba. If not, Numba's own cache keeps it."""
-    return IS_TESTED and machine_code.IS_POSSIBLE and not allocates
+    return IS_TESTED and machine_code.IS_POSSIBLE and role != "blas"
 
 
 @cache
-def _dispatcher(function: Function, allocates: bool) -> Any:
-    own = {"_nrt": True} if allocates else {"pipeline_class": KERNEL_COMPILER}
+def _dispatcher(function: Function, role: str) -> Any:
     function.__qualname__ += f"_{machine_code.edition(function)}"  # which names Numba's files
-    dispatcher = numba.njit(nogil=True, **(_OPTIONS | own))(function)
-    if not _stands_alone(allocates):
+    dispatcher: Any = numba.njit(**(_OPTIONS | _KERNELS[role]))(function)
+    if not _stands_alone(role):
         with suppress(RuntimeError):  # no folder can be written to
             dispatcher._cache = FunctionCache(function)
     return dispatcher

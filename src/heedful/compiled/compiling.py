@@ -25,10 +25,10 @@ _rehearsal = _Rehearsal()
 
 
 class Kernel:
-    """A function called from Python, which runs without the GIL. Its code is cached on disk."""
+    """A function called from Python. Its code is cached on disk."""
 
-    def __init__(self, function: Function, *, allocates: bool = False) -> None:
-        self.py_func, self.allocates = function, allocates
+    def __init__(self, function: Function, role: str) -> None:
+        self.py_func, self.role = function, role
         self._ready: dict[Signature, Function] = {}
 
     def __call__(self, *arguments: Any) -> Any:
@@ -40,7 +40,7 @@ class Kernel:
     @property
     def _numba_type_(self) -> Any:
         """Lets other compiled code call it."""
-        return _compiler().dispatcher_of(self.py_func, self.allocates)._numba_type_
+        return _compiler().dispatcher_of(self.py_func, self.role)._numba_type_
 
     @property
     def signatures(self) -> list[Signature]:
@@ -62,7 +62,7 @@ class Kernel:
         """Loads or compiles it. Without `wait`, it is left to any process that has begun to."""
         with machine_code.turn_at(self.py_func, signature, wait=wait) as has_turn:
             if has_turn and signature not in self._ready and not self._load(signature):
-                self._ready[signature] = _compiler().build(self.py_func, signature, self.allocates)
+                self._ready[signature] = _compiler().build(self.py_func, signature, self.role)
 
     def _load(self, signature: Signature) -> bool:
         if found := machine_code.load(self.py_func, signature):
@@ -98,7 +98,8 @@ def rehearsal() -> Iterator[None]:
         yield
     finally:
         _rehearsal.missing = None
-    jobs = list(dict.fromkeys(missing))
+    # The largest go first, so that all end together. Those tend to take the most arrays.
+    jobs = sorted(dict.fromkeys(missing), key=lambda job: -len(repr(job[1])))
     with helping_with(jobs):
         for wait in (False, True):
             for own, signature in jobs:
@@ -106,13 +107,23 @@ def rehearsal() -> Iterator[None]:
 
 
 def kernel(function: Function) -> Kernel:
-    """One that never allocates, and so needs no reference counting."""
-    return Kernel(function)
+    """One that runs without the GIL and never allocates, and so needs no reference counting."""
+    return Kernel(function, "plain")
+
+
+def branching_kernel(function: Function) -> Kernel:
+    """One whose loops are short and full of branches, which is compiled to less code."""
+    return Kernel(function, "branching")
+
+
+def python_kernel(function: Function) -> Kernel:
+    """One that keeps the GIL, since it reads Python's objects."""
+    return Kernel(function, "python")
 
 
 def blas_kernel(function: Function) -> Kernel:
     """One that calls `np.dot`, which needs reference counting."""
-    return Kernel(function, allocates=True)
+    return Kernel(function, "blas")
 
 
 def helper(function: Function) -> Function:

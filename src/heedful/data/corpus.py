@@ -13,7 +13,7 @@ from heedful.data.columns import Columns
 from heedful.data.labels import head_from, targets_for
 from heedful.data.table import Table
 from heedful.errors import HeedfulError, counted, warn
-from heedful.packed import PackedTexts
+from heedful.packed.texts import PackedTexts
 from heedful.records import Example, Head, Label
 
 _SURVEYED_AT_ONCE = 512
@@ -74,7 +74,7 @@ class Inputs:
         A part at a time, so that each text is fetched from memory once.
         """
         if type(self.texts) is PackedTexts:  # in bytes, which are never fewer
-            return int(np.diff(self.texts.bounds).max(initial=0)), int(self.texts.blank.sum())
+            return int(self.texts.sizes.max(initial=0)), self.texts.blank_count()
         longest = blank = 0
         for start in range(0, len(self.texts), _SURVEYED_AT_ONCE):
             part = self.texts[start : start + _SURVEYED_AT_ONCE]
@@ -87,7 +87,9 @@ class Inputs:
         for column in filter(None, (self.texts, self.contexts, self.categories)):
             longest = self._survey[0] if column is self.texts else max(map(len, column))
             if longest > limits.TEXT_CHARACTERS:
-                row = max(range(len(column)), key=lambda row: len(column[row]))
+                row = int(np.argmax(list(map(len, column))))
+                if len(column[row]) <= limits.TEXT_CHARACTERS:  # only its bytes are too many
+                    continue
                 raise HeedfulError(
                     f"{self.place(row)}: the text has {len(column[row]):,} characters; the limit "
                     f"is {limits.TEXT_CHARACTERS:,}. Split it into several rows."

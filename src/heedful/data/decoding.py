@@ -18,31 +18,63 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
 
 def read_text(path: Path) -> str:
     with open_bytes(path) as stream:
-        return "".join(decode(stream.read(SAMPLE_BYTES), stream, name_of(path), None))
+        return "".join(Decoded(stream.read(SAMPLE_BYTES), stream, name_of(path), None))
 
 
-def decode(head: bytes, rest: IO[bytes], source: str, encoding: str | None) -> Iterator[str]:
-    """The text in blocks. `head` is what was already read, and settles the encoding."""
-    encoding = encoding or _encoding_of(head, source)
-    try:
-        "".encode(encoding)  # which refuses codecs that are not for text
-    except LookupError:
-        raise HeedfulError(f"There is no encoding {encoding!r}. Try utf-8 or cp1252.") from None
-    decoder, block, lines = codecs.getincrementaldecoder(encoding)(), head, 1
-    while True:
+class Decoded(Iterator[str]):
+    """A file's text in blocks. `head` is what was already read, and settles the encoding."""
+
+    def __init__(self, head: bytes, rest: IO[bytes], source: str, encoding: str | None) -> None:
+        encoding = encoding or _encoding_of(head, source)
         try:
-            text = decoder.decode(block, final=not block)
+            "".encode(encoding)  # which refuses codecs that are not for text
+        except LookupError:
+            raise HeedfulError(f"There is no encoding {encoding!r}. Try utf-8 or cp1252.") from None
+        self._encoding, self._source = codecs.lookup(encoding).name, source
+        self._decoder = codecs.getincrementaldecoder(encoding)()
+        self._waiting, self._rest, self._line = head, rest, 1
+        self._is_first, self._is_read, self._is_over = True, not head, False
+
+    @property
+    def lends_bytes(self) -> bool:
+        """Whether `take_bytes` may be called."""
+        return self._encoding == "utf-8" and not (self._is_first or self._is_over)
+
+    def __next__(self) -> str:
+        if self._is_over:
+            raise StopIteration
+        block, self._waiting = self._waiting or self._read(SAMPLE_BYTES // 4), b""
+        try:
+            text = self._decoder.decode(block, final=not block)
         except UnicodeError as error:
-            line = lines + block.count(b"\n", 0, getattr(error, "start", 0))
+            line = self._line + block.count(b"\n", 0, getattr(error, "start", 0))
             raise HeedfulError(
-                f"{source}, line {line}: the bytes are not valid {codecs.lookup(encoding).name}. "
+                f"{self._source}, line {line}: the bytes are not valid {self._encoding}. "
                 f"Save the file as UTF-8, or name its encoding with {option('encoding')}."
             ) from None
-        yield text.removeprefix("\ufeff") if block is head else text
-        if not block:
-            return
-        lines += block.count(b"\n")
-        block = rest.read(SAMPLE_BYTES // 4)
+        text = text.removeprefix("\ufeff") if self._is_first else text
+        self._line += block.count(b"\n")
+        self._is_first, self._is_over = False, not block
+        return text
+
+    def take_bytes(self, unused: str) -> bytes:
+        """The `unused` end of the text given so far, and what follows it, with no check."""
+        self._line -= unused.count("\n")
+        held = unused.encode() + self._decoder.getstate()[0] + self._waiting
+        self._decoder.reset()
+        self._waiting = b""
+        return held + self._read(SAMPLE_BYTES - len(held))
+
+    def put_back(self, rest: bytes, lines_used: int) -> None:
+        self._waiting = rest
+        self._line += lines_used
+
+    def _read(self, size: int) -> bytes:
+        if self._is_read or size <= 0:
+            return b""
+        block = self._rest.read(size)
+        self._is_read = not block
+        return block
 
 
 def _encoding_of(head: bytes, source: str) -> str:

@@ -1,7 +1,7 @@
 """Reads CSV and its kin.
 
 Python's reader forgives what people's files hold, and says where a fault is. Past the first chunk,
-blocks that are strictly regular go to polars, which is several times quicker.
+rows that are strictly regular go to polars as bytes, which is many times quicker.
 """
 
 import csv
@@ -15,6 +15,7 @@ import numpy as np
 import polars as pl
 
 from heedful import limits
+from heedful.data.delimited_kernel import NO_QUOTE, QUOTE, find_regular_rows
 from heedful.data.dialect import Dialect
 from heedful.data.header import find_header, used_width
 from heedful.data.lines import Chunk, Lines
@@ -22,7 +23,8 @@ from heedful.data.table import ReadOptions, Table, check_cells
 from heedful.errors import HeedfulError, option
 
 _HEADER_ROWS = 1000  # in which the header is looked for
-_WIDEST_REGULAR = 200  # the pattern of a regular row grows with its width
+_WIDEST_REGULAR = 200  # polars gains little on wider rows
+_REGULAR_ROWS = 1 << 16  # at once
 
 
 class _Records:
@@ -120,55 +122,50 @@ def _frame(chunk: Chunk, names: Sequence[str], dialect: Dialect, source: str) ->
 def _take_regular(
     lines: Lines, records: _Records, dialect: Dialect, names: Sequence[str]
 ) -> tuple[pl.DataFrame, np.ndarray] | None:
-    """The next block's rows and their lines, unless anything in it needs care."""
-    if lines.hides or dialect.spaced or len(names) > _WIDEST_REGULAR:
+    """The next rows and their lines, up to the first that needs care."""
+    is_simple = dialect.delimiter.isascii() and not dialect.spaced
+    if lines.hides or not is_simple or len(names) > _WIDEST_REGULAR:
         return None
-    block = lines.take_block()
-    usable = not lines.hides and len(block) < limits.CELL_CHARACTERS and dialect.delimiter.isascii()
-    encoded = block.encode() if usable else b""
-    rows = encoded[: _end_of_rows(encoded, dialect)]
-    pattern = _regular_rows(dialect, len(names))
-    if not rows or not pl.Series([rows]).cast(pl.String).str.contains(pattern)[0]:
-        lines.put_back(block)
+    block = lines.take_bytes()
+    frame = None
+    if block and not lines.hides and len(block) < limits.CELL_CHARACTERS:
+        end, starts, filled = _regular_rows(block, dialect, len(names))
+        frame = _parsed(memoryview(block)[:end], dialect, names) if end else None
+    if frame is None:
+        lines.put_back(block, 0)
         return None
-    lines.put_back(encoded[len(rows) :].decode())
-    # The line in front keeps polars from taking a first character for a byte-order mark.
-    content = dialect.delimiter.join("x" * len(names)).encode() + b"\n" + rows
-    frame = pl.read_csv(
-        content,
-        has_header=False,
-        separator=dialect.delimiter,
-        quote_char='"' if dialect.quoted else None,
-        schema=dict.fromkeys(names, pl.String),
-    )[1:].fill_null("")
-    line_count, spans = content.count(b"\n") - 1, np.ones(len(frame), np.int64)
-    if line_count > len(frame):
-        for column in frame:
-            spans += column.str.count_matches("\n", literal=True).to_numpy()
-    numbers = records.bypass(line_count) + spans.cumsum() - spans
-    if len(names) == 1:
+    lines.put_back(block[end:], int(starts[-1]))
+    numbers = records.bypass(int(starts[-1])) + starts[:-1]
+    if len(names) == 1 or filled.all():
         return frame, numbers
-    filled = np.any([(column != "").to_numpy() for column in frame], axis=0)
-    return (frame, numbers) if filled.all() else (frame.filter(filled), numbers[filled])
+    return frame.filter(filled), numbers[filled]
 
 
-def _end_of_rows(block: bytes, dialect: Dialect) -> int:
-    """After the last line end that is not between quotes."""
-    end = block.rfind(b"\n") + 1
-    quotes = block.count(b'"', 0, end) * dialect.quoted
-    while quotes % 2:
-        start = block.rfind(b"\n", 0, end - 1) + 1
-        quotes, end = quotes - block.count(b'"', start, end), start
-    return end
+def _regular_rows(block: bytes, dialect: Dialect, width: int) -> tuple[int, np.ndarray, np.ndarray]:
+    """Where those that open the block end, the lines before each, and whether each has any text."""
+    gap, quote = ord(dialect.delimiter), QUOTE if dialect.quoted else NO_QUOTE
+    ends_cell = np.zeros(NO_QUOTE + 1, bool)
+    ends_cell[[gap, quote, *b"\r\n"]] = True
+    starts, filled = np.empty(_REGULAR_ROWS + 1, np.int64), np.empty(_REGULAR_ROWS, bool)
+    data = np.frombuffer(block, np.uint8)
+    count, end = find_regular_rows(data, ends_cell, gap, quote, width, starts, filled)
+    return end, starts[: count + 1], filled[:count]
 
 
-def _regular_rows(dialect: Dialect, width: int) -> str:
-    """A pattern for whole rows of exactly so many cells, with quotes only round a cell."""
-    gap, quote = rf"\x{ord(dialect.delimiter):02x}", '"' * dialect.quoted
-    cell = rf"[^{gap}{quote}\r\n]{'+' if width == 1 else '*'}"
-    if dialect.quoted:
-        cell = rf'(?:"(?:[^"]|"")*"|{cell})'
-    return rf"\A(?:{cell}(?:{gap}{cell}){{{width - 1}}}\r?\n)*\z"
+def _parsed(rows: memoryview, dialect: Dialect, names: Sequence[str]) -> pl.DataFrame | None:
+    """None if they are not UTF-8. The careful way then says where."""
+    # The line in front keeps polars from taking a first character for a byte-order mark.
+    content = b"\n".join([dialect.delimiter.join("x" * len(names)).encode(), rows])
+    try:
+        return pl.read_csv(
+            content,
+            has_header=False,
+            separator=dialect.delimiter,
+            quote_char='"' if dialect.quoted else None,
+            schema=dict.fromkeys(names, pl.String),
+        )[1:].fill_null("")
+    except pl.exceptions.ComputeError:
+        return None
 
 
 def _without_last_blanks(numbered: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:

@@ -1,11 +1,13 @@
 """Reads the X and y of the Python API: lists, arrays, and pandas or polars tables."""
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from heedful.data.annotations.heads import Wanted
 from heedful.data.annotations.missing import Missing
@@ -13,26 +15,34 @@ from heedful.data.columns import COMMUNITY, COMMUNITY_NAMES, Columns
 from heedful.data.corpus import Corpus, Inputs, labelled_corpus, new_corpus
 from heedful.data.header import plain_name
 from heedful.errors import HeedfulError, listing
+from heedful.packed.arrow import packed_column
+from heedful.packed.texts import FEWEST_PACKED, PackedTexts, packed_strings
 from heedful.records import Head, Label
 
 
-def inputs_from(X: Any, remembered: Columns | None = None) -> Inputs:
+def inputs_from(X: Any, remembered: Columns | None = None, *, packed: bool = False) -> Inputs:
+    """With `packed`, for texts that will only be scored, they are read where they lie."""
+
+    def texts_in(values: Any, name: str) -> Sequence[str]:
+        return (packed and _packed(values)) or _strings(values, name)
+
     if type(X) is list:  # the usual case, in one pass; a fault is explained below
         with suppress(TypeError):
-            return Inputs(X).checked()
+            return Inputs((packed and _packed(X)) or X).checked()
     columns = as_columns(X)
     if columns is None:
-        return Inputs(_strings(X, "X")).checked()
+        return Inputs(texts_in(X, "X")).checked()
     remembered = remembered or Columns()
     found = {}
     for role in ("text", "context", "categories"):
         names = [name for name in (role, getattr(remembered, role)) if name in columns]
         if names:
-            found[role] = _strings(columns[names[0]], f"X[{names[0]!r}]")
+            read = texts_in if role == "text" else _strings
+            found[role] = read(columns[names[0]], f"X[{names[0]!r}]")
     if "text" not in found:
         if len(columns) != 1 or found:
             raise HeedfulError(f"X needs a column named 'text'. It has {listing(columns)}.")
-        found["text"] = _strings(next(iter(columns.values())), "X")
+        found["text"] = texts_in(next(iter(columns.values())), "X")
     if name := remembered.community and _community_column(columns, remembered.community):
         cells = map(plain_cell, listed(columns[name], f"X[{name!r}]"))
         found[COMMUNITY] = ["" if cell is None or cell != cell else str(cell) for cell in cells]
@@ -122,6 +132,27 @@ def listed(values: Any, name: str) -> list[Any]:
         if hasattr(values, method):
             return getattr(values, method)()
     return list(values)
+
+
+def _packed(values: Any) -> PackedTexts | None:
+    """None for a few texts, and for any that `_strings` must convert or refuse."""
+    if type(values) is list:
+        return packed_strings(values) if len(values) >= FEWEST_PACKED else None
+    if getattr(getattr(values, "dtype", None), "storage", None) == "pyarrow":  # pandas' strings
+        values = getattr(values, "array", values).__arrow_array__()
+    is_arrow = type(values).__module__ == "pyarrow.lib" and hasattr(values, "null_count")
+    if not (is_arrow or (isinstance(values, pl.Series) and values.dtype == pl.String)):
+        return None
+    if len(values) < FEWEST_PACKED:
+        return None
+    if is_arrow:
+        try:
+            values.validate(full=True)  # pyarrow reads Parquet without a look at its UTF-8
+        except ValueError:
+            return None
+        if not hasattr(values, "chunks"):
+            values = sys.modules["pyarrow"].chunked_array([values])
+    return packed_column(values) if hasattr(values, "__arrow_c_stream__") else None
 
 
 def _strings(values: Any, name: str) -> list[str]:

@@ -7,6 +7,7 @@ from itertools import chain, islice
 from typing import Any
 
 from heedful import limits
+from heedful.data.decoding import Decoded
 from heedful.data.table import CHUNK_CHARACTERS, CHUNK_ROWS
 from heedful.errors import HeedfulError
 
@@ -22,13 +23,14 @@ def lines_of(text: str) -> io.StringIO:
 
 
 class Lines:
-    def __init__(self, blocks: Iterator[str], source: str) -> None:
+    def __init__(self, blocks: Iterator[str], source: str, file: Decoded | None = None) -> None:
+        """`file` is where the blocks after the first come from, if they come unchanged."""
         first = next(blocks)
         ending = re.search(r"\r{0,4}\n|\r", first)
         self._ends_in_return = bool(ending and ending[0] == "\r") and (
             first.count("\r") - first.count("\r\n") >= first.count("\n") / 2
         )
-        self._source = source
+        self._source, self._file, self._partial = source, file, ""
         self.hides = False  # whether cells need `reveal`
         self.characters = 0  # read so far
         self._blocks = filter(None, self._whole_lines(chain([first], blocks)))
@@ -46,14 +48,21 @@ class Lines:
                     return
                 self._current = lines_of(block)
 
-    def take_block(self) -> str:
-        """Many whole lines at once, or "" at the end."""
-        rest = self._current.read()
-        return rest if len(rest) > _SAMPLE_CHARACTERS else rest + next(self._blocks, "")
+    def take_bytes(self) -> bytes:
+        """Many lines at once, unless it `hides`. The last may be cut, and UTF-8 is not checked."""
+        rest, self._current = self._current.read(), lines_of("")
+        if self._file and self._file.lends_bytes:
+            rest, self._partial = rest + self._partial, ""
+            return self._file.take_bytes(rest)
+        rest += "" if len(rest) > _SAMPLE_CHARACTERS else next(self._blocks, "")
+        return rest.encode("utf-8", "surrogatepass")
 
-    def put_back(self, text: str) -> None:
-        """Returns the end of the block last taken."""
-        self._current = lines_of(text)
+    def put_back(self, rest: bytes, lines_used: int) -> None:
+        """Returns the end of what was last taken. It follows every `take_bytes`."""
+        if self._file and self._file.lends_bytes:
+            self._file.put_back(rest, lines_used)
+        else:
+            self._current = lines_of(rest.decode("utf-8", "surrogatepass"))
 
     def stripped(self) -> Iterator[tuple[int, str]]:
         return ((number, self.reveal(line.rstrip("\r\n"))) for number, line in enumerate(self, 1))
@@ -79,20 +88,20 @@ class Lines:
         return cell.replace(_HIDDEN_RETURN, "\r")
 
     def _whole_lines(self, blocks: Iterable[str]) -> Iterator[str]:
-        partial = ""
         for block in blocks:
             if self._ends_in_return:
                 block = block.replace("\n", _HIDDEN_NEWLINE).replace("\r", "\n")
             end = block.rfind("\n") + 1
-            whole, partial = (partial + block[:end], block[end:]) if end else ("", partial + block)
-            if len(partial) > limits.ROW_CHARACTERS:
+            whole = self._partial + block[:end] if end else ""
+            self._partial = block[end:] if end else self._partial + block
+            if len(self._partial) > limits.ROW_CHARACTERS:
                 raise HeedfulError(
                     f"{self._source} has a line of over {limits.ROW_CHARACTERS:,} characters, "
                     "which is the limit. Check that it has a line for each row."
                 )
             self.characters += len(block)
             yield self._hidden(whole)
-        yield self._hidden(partial)
+        yield self._hidden(self._partial)
 
     def _hidden(self, text: str) -> str:
         hidden = 0

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import IO
 
 from heedful import limits
-from heedful.data.decoding import SAMPLE_BYTES, decode
+from heedful.data.decoding import SAMPLE_BYTES, Decoded
 from heedful.data.files import (
     SQLITE,
     Unpacking,
@@ -56,7 +56,7 @@ def read_chunks(path: Path, options: ReadOptions | None = None) -> Iterator[Tabl
         else:
             if head.lstrip().startswith(b"[") and suffix == ".json":
                 check_size(path, limits.WHOLE_FILE_BYTES, "Use JSON Lines.")
-            blocks = decode(head, stream, source, options.encoding)
+            blocks = Decoded(head, stream, source, options.encoding)
             for table in read_text_format(blocks, source, suffix, options):
                 yield replace(table, progress=share_read(stream))
 

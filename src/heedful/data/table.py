@@ -13,7 +13,8 @@ import simplejson
 
 from heedful import limits
 from heedful.errors import HeedfulError
-from heedful.packed import PackedTexts
+from heedful.packed.arrow import packed_column
+from heedful.packed.texts import FEWEST_PACKED
 
 Format = Literal["csv", "tsv", "unquoted-tsv", "lines"]
 Part = Literal["training", "random", "texts", "codebook"]  # of a labelling project
@@ -86,15 +87,9 @@ class Table:
 
     def packed(self, column: str) -> Sequence[str]:
         """As `strings`, for texts that will only be scored."""
-        if self.frame[column].dtype != pl.String:
-            return self.strings(column)
-        texts = self.frame[column].fill_null("")
-        sizes = texts.str.len_bytes().to_numpy()
-        if sizes.max(initial=0) > limits.TEXT_CHARACTERS:  # its characters must be counted
-            return self.strings(column)
-        content = texts.str.join("").cast(pl.Binary)[0]
-        blank = texts.str.contains(r"\A[\s\x1c-\x1f]*\z").to_numpy()
-        return PackedTexts(content, np.append(0, sizes.cumsum(dtype=np.int64)), blank)
+        series = self.frame[column]
+        is_worthwhile = series.dtype == pl.String and len(series) >= FEWEST_PACKED
+        return (is_worthwhile and packed_column(series.fill_null(""))) or self.strings(column)
 
     def strings(self, column: str) -> list[str]:
         """A column as text, with "" for a missing cell."""

@@ -7,6 +7,7 @@ from itertools import chain, islice
 import numpy as np
 import polars as pl
 
+from heedful.data.decoding import Decoded
 from heedful.data.delimited import read_delimited
 from heedful.data.dialect import find_dialect
 from heedful.data.json_formats import is_json_lines, read_json_document, read_json_lines
@@ -27,6 +28,7 @@ def read_text_format(
     if options.format != "lines":
         first, blocks, opening_lines, declared = unfenced(first, blocks, source)
         suffix = declared or suffix
+    file = blocks if isinstance(blocks, Decoded) else None  # unless a fence is being cut off
     blocks = chain([first], blocks)
     is_json = suffix in (".json", ".jsonl", ".ndjson") or _JSON_OPENING.match(first)
     if is_json and options.format is None and suffix not in (".csv", ".tsv"):
@@ -34,7 +36,7 @@ def read_text_format(
         if opening and (suffix != ".jsonl" or opening == "[") and not is_json_lines(first):
             return read_json_document(blocks, source, options)
         return read_json_lines(Lines(blocks, source), source)
-    lines = Lines(blocks, source)
+    lines = Lines(blocks, source, file)
     if options.format is None and _FASTTEXT_LABEL.search(lines.sample.lstrip().partition("\n")[0]):
         return _fasttext_lines(lines, source)
     if options.format is None and is_drawn_table(lines.sample):

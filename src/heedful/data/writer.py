@@ -8,7 +8,9 @@ import os
 import shutil
 import sys
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import chain
@@ -25,6 +27,7 @@ from heedful.errors import HeedfulError, listing, option
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx")
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_SYNC_SECONDS = 1.0
 _PARQUET_DIGITS = 18  # a longer number is an id, and may not fit 64 bits
 _FORMULA = r"^([=+\-@\t\r])"
 _NUMBER = r"^[-+]?\d+(\.\d+)?$"
@@ -68,12 +71,31 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         with _needing_room(path), partial.open("wb") as stream:
-            yield stream
+            with _syncing_meanwhile(stream):
+                yield stream
             stream.flush()
             os.fsync(stream.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _syncing_meanwhile(stream: IO[bytes]) -> Iterator[None]:
+    """Sends a long file to the disk as it is written, so that the end need not wait for all."""
+    is_over, descriptor = threading.Event(), stream.fileno()
+
+    def sync() -> None:
+        while not is_over.wait(_SYNC_SECONDS):
+            os.fsync(descriptor)
+
+    with ThreadPoolExecutor(1) as pool:
+        syncing = pool.submit(sync)
+        try:
+            yield
+        finally:
+            is_over.set()
+    syncing.result()  # the system reports a failed write only once
 
 
 def remove_partials(path: Path) -> None:

@@ -10,7 +10,7 @@ from typing import IO
 
 import numpy as np
 
-from heedful.data.decoding import SAMPLE_BYTES, decode
+from heedful.data.decoding import SAMPLE_BYTES, Decoded
 from heedful.data.files import open_bytes
 from heedful.data.header import is_number
 from heedful.errors import HeedfulError, listing
@@ -36,7 +36,7 @@ def read_vector_file(path: Path) -> Iterator[tuple[str, np.ndarray]]:
                     head[header.end() :], stream, int(header[1]), int(header[2]), path
                 )
             else:
-                yield from _text(decode(head, stream, str(path), None), path)
+                yield from _text(Decoded(head, stream, str(path), None), path)
         except zipfile.BadZipFile as error:
             raise HeedfulError(
                 f"{archive} cannot be unpacked: {error}. Download it again."

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from heedful.compiled.compiling import kernel
+from heedful.compiled.compiling import branching_kernel
 
 
-@kernel
+@branching_kernel
 def calibrate(
     logits: np.ndarray, scales: np.ndarray, bias: np.ndarray, bounds: np.ndarray, out: np.ndarray
 ) -> None:

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heedful.compiled.compiling import helper, inlined, kernel
+from heedful.compiled.compiling import branching_kernel, helper, inlined
 from heedful.text.fold_kernel import (
+    CLASS_SHIFT,
     DIGIT,
     FLAG_HALF,
     INVISIBLE,
@@ -55,12 +56,14 @@ def _packed(text: str) -> int:
 _LETTER_GAPS = _set_of(" .-_")
 _NUMBER_GAPS = _set_of(".,:")
 _STAND_INS = _set_of("$@*")
+_JOINERS = _set_of("'$@*")
 _ONE_LETTER_WORDS = _set_of("aeioruy")
 _EYES, _NOSES, _MOUTHS = _set_of(":;="), _set_of("-'"), _set_of(")(][/\\|*dpo3")
 _AFTER_LINK = _set_of(".,;:!?)]}'\"")
 _HTTP, _HTTPS, _WWW, _NT, _HEART = map(_packed, ("http://", "https:/", "www.", "n't", "<3"))
 _RE, _VE, _LL, _S, _M, _D = map(_packed, ("'re", "'ve", "'ll", "'s", "'m", "'d"))
 _LINK_WORD = np.array([ord(letter) for letter in "http"])
+_SMALL_A = LETTER << CLASS_SHIFT | ord("a")
 _APOSTROPHE, _DOLLAR, _STAR, _BANG, _AT, _HASH, _UNDERSCORE = map(ord, "'$*!@#_")
 
 
@@ -256,7 +259,40 @@ def _latinise(letters: np.ndarray, first: int, last: int, lookalikes: np.ndarray
     return seal(state)
 
 
-@kernel
+@inlined
+def _read_plainly(
+    folded: np.ndarray, at: int, letters: np.ndarray, written: int
+) -> tuple[int, np.uint64, int]:
+    """Copies a to z, short of a fourth repeat. Returns their end, hash state and capitals."""
+    state, capitals, recent = SEED, 0, 0
+    while True:
+        character = np.int64(folded[np.uint64(at)])
+        recent = recent << 8 | character & 255
+        if np.uint64((character & ~UPPER) - _SMALL_A) >= np.uint64(26):
+            break
+        if (recent ^ recent >> 8) & 0xFFFFFF == 0:
+            break
+        letters[np.uint64(written)] = character & 255
+        state = absorb(state, character & 255)
+        capitals += (character & UPPER) != 0
+        at += 1
+        written += 1
+    return at, state, capitals
+
+
+@inlined
+def _is_whole_word(folded: np.ndarray, begin: int, end: int, presplit: bool) -> bool:
+    """Whether no rule could join these letters to what follows them."""
+    if end == begin + 1 and not _in_word(folded, begin + 3):  # a word may be spelled out
+        return False
+    return _class(folded, end) == SPACE or (
+        _class(folded, end + 1) == SPACE
+        and _class(folded, end) == SYMBOL
+        and not (presplit or _one_of(_JOINERS, folded, end))
+    )
+
+
+@branching_kernel
 def scan_texts(
     data: np.ndarray,
     text_bounds: np.ndarray,
@@ -276,55 +312,69 @@ def scan_texts(
             if group == SPACE or group == INVISIBLE:
                 at += 1
                 continue
-            if presplit:
-                stop, kind = at, WORD
-                while _class(folded, stop) != SPACE:
-                    stop += 1
+            # Most tokens are a plain word or a lone symbol, which one pass reads and hashes.
+            first, kind = written, WORD
+            stop, state, capitals = _read_plainly(folded, at, letters, written)
+            alphabetic = stop - at
+            if alphabetic:
+                is_plain = _is_whole_word(folded, at, stop, presplit)
             else:
-                stop, kind, tried = _next_token(folded, at, tried)
-            # No token ends before a mark, or inside what was one character of the original.
-            while stop < length and (
-                _class(folded, stop) == MARK or spans[np.uint64(stop), 0] == spans[stop - 1, 0]
-            ):
-                stop += 1
+                point, stop, kind = _point(folded, at), at + 1, PUNCTUATION
+                letters[np.uint64(written)], state = point, absorb(state, point)
+                is_lone = group == SYMBOL and _class(folded, stop) == SPACE
+                is_plain = is_lone and point < 128 and not presplit
+            if is_plain and spans[np.uint64(stop), 0] != spans[np.uint64(stop - 1), 0]:
+                key = seal(state)
+                written += stop - at
+            else:
+                if presplit:
+                    stop, kind = at, WORD
+                    while _class(folded, stop) != SPACE:
+                        stop += 1
+                else:
+                    stop, kind, tried = _next_token(folded, at, tried)
+                # No token ends before a mark, or inside what was one character of the original.
+                while stop < length and (
+                    _class(folded, stop) == MARK or spans[np.uint64(stop), 0] == spans[stop - 1, 0]
+                ):
+                    stop += 1
 
-            first, state = written, SEED
-            previous, repeats, highest, capitals, alphabetic = -1, 0, 0, 0, 0
-            if kind == LINK:
-                for point in _LINK_WORD:
-                    letters[written] = point
-                    state = absorb(state, point)
-                    written += 1
-            index, step = stop if kind == LINK else at, 1 + (kind == _SPELLED_OUT)
-            while index < stop:
-                character = np.int64(folded[np.uint64(index)])
-                index += step
-                point = character & POINT_MASK
-                repeats = repeats + 1 if point == previous else 0
-                previous = point
-                highest = max(highest, point)
-                capitals += (character & UPPER) != 0
-                alphabetic += class_of(character) == LETTER
-                if repeats < LONGEST_REPEAT or class_of(character) == DIGIT:
-                    letters[np.uint64(written)] = point
-                    state = absorb(state, point)
-                    written += 1
-            keys[count] = seal(state)
-            if highest >= 0x370:
-                keys[count] = _latinise(letters, first, written, characters.lookalikes)
-            if kind == _SPELLED_OUT:
-                kind = WORD
-            elif kind == WORD and group == DIGIT and alphabetic == 0:
-                kind = NUMBER
+                state = SEED
+                previous, repeats, highest, capitals, alphabetic = -1, 0, 0, 0, 0
+                if kind == LINK:
+                    for point in _LINK_WORD:
+                        letters[written] = point
+                        state = absorb(state, point)
+                        written += 1
+                index, step = stop if kind == LINK else at, 1 + (kind == _SPELLED_OUT)
+                while index < stop:
+                    character = np.int64(folded[np.uint64(index)])
+                    index += step
+                    point = character & POINT_MASK
+                    repeats = repeats + 1 if point == previous else 0
+                    previous = point
+                    highest = max(highest, point)
+                    capitals += (character & UPPER) != 0
+                    alphabetic += class_of(character) == LETTER
+                    if repeats < LONGEST_REPEAT or class_of(character) == DIGIT:
+                        letters[np.uint64(written)] = point
+                        state = absorb(state, point)
+                        written += 1
+                key = seal(state)
+                if highest >= 0x370:
+                    key = _latinise(letters, first, written, characters.lookalikes)
+                if kind == _SPELLED_OUT:
+                    kind = WORD
+                elif kind == WORD and group == DIGIT and alphabetic == 0:
+                    kind = NUMBER
             case = TITLE_CASE if folded[np.uint64(at)] & UPPER else LOWER_CASE
-            tokens[count, START] = spans[np.uint64(at), 0]
-            tokens[count, END] = spans[np.uint64(stop - 1), 1]
-            tokens[count, KIND] = kind
-            tokens[count, CASE] = UPPER_CASE if capitals > 1 and capitals >= alphabetic else case
-            tokens[count, FIRST_LETTER] = first
-            tokens[count, LAST_LETTER] = written
+            token, keys[np.uint64(count)] = tokens[np.uint64(count)], key
+            token[START], token[END] = spans[np.uint64(at), 0], spans[np.uint64(stop - 1), 1]
+            token[KIND] = kind
+            token[CASE] = UPPER_CASE if (capitals > 1) & (capitals >= alphabetic) else case
+            token[FIRST_LETTER], token[LAST_LETTER] = first, written
             count += 1
-            at = stop
+            at = stop + (_class(folded, stop) == SPACE)
         if blanks and count == bounds[text]:
             keys[count] = seal(SEED)
             for column in range(LAST_LETTER + 1):

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heedful.compiled.compiling import helper, inlined, kernel
+from heedful.compiled.compiling import branching_kernel, helper, inlined
+from heedful.compiled.vector_kernel import prefetch
 from heedful.text.hash_kernel import SEED, absorb, key_of, seal
 
 LONGEST_WORD = 48  # letters; the rest of a longer word is not read
@@ -70,6 +71,13 @@ def _opening_bit(book: Wordbook, state: np.uint64) -> tuple[np.uint64, np.uint64
 def _may_open(book: Wordbook, state: np.uint64) -> bool:
     byte, bit = _opening_bit(book, state)
     return np.uint64(book.openings[byte]) & bit != 0
+
+
+@inlined
+def expect_word(book: Wordbook, key: np.uint64) -> None:
+    """Asks memory for what looking this word up will read."""
+    prefetch(book.slots, 8 * np.int64(key & np.uint64(len(book.slots) - 1)))
+    prefetch(book.openings, np.int64(_opening_bit(book, key)[0]))
 
 
 @helper
@@ -236,7 +244,7 @@ def find_pieces(book: Wordbook, work: WordScratch, length: int) -> int:
     return count or _split_greedily(book, work, length) or 1
 
 
-@kernel
+@branching_kernel
 def fill_book(letters: np.ndarray, bounds: np.ndarray, book: Wordbook) -> None:
     for piece in range(len(bounds) - 1):
         state = SEED
@@ -249,7 +257,7 @@ def fill_book(letters: np.ndarray, bounds: np.ndarray, book: Wordbook) -> None:
             book.slots[slot] = seal(state) & ~_NUMBER_BITS | np.uint64(piece)
 
 
-@kernel
+@branching_kernel
 def spell_words(
     book: Wordbook,
     letters: np.ndarray,

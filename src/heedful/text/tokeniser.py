@@ -7,7 +7,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from heedful.packed import PackedTexts
+from heedful.packed.texts import PackedTexts
 from heedful.storage.bundle import Bundle, shipped
 from heedful.text.fold_kernel import Characters
 from heedful.text.keys import bounds_of, distinct, words_from

@@ -19,6 +19,7 @@ from heedful.families.fast.word_cache_kernel import read_words
 from heedful.families.fast.workspace import TEXTS_AT_ONCE, Workspace, new_workspace
 from heedful.features.contexts import context_numbers
 from heedful.features.windows import cut_windows
+from heedful.inference.decision import Calibrator, Rule
 from heedful.inference.engine import Engine, Reading
 from heedful.inference.ngram_weights import NgramWeights
 from heedful.records import Head
@@ -40,16 +41,18 @@ class FastEngine(Engine):
         self._tables = tables_of(self.features, net, self.ngram_weights)
         self._idle: list[Workspace] = []  # a list's pop and append are atomic
         if not read_words.signatures:
-            self._compile_together()
+            self._compile_together(heads)
         self._book = self.features.vocabulary.book
 
-    def _compile_together(self) -> None:
+    def _compile_together(self, heads: Sequence[Head]) -> None:
         """Goes through the passes with no texts, which shows what kernels they need."""
         work, nothing = self._workspace(), Inputs([], categories=[])
         work.scanned.bounds[0] = 0
         with rehearsal():
             self._book = wordbook_of([])
-            self._passes(nothing, np.zeros(0, np.int32), FIRST, np.zeros(0, bool)).run(0, 0, work)
+            passes = self._passes(nothing, np.zeros(0, np.int32), FIRST, np.zeros(0, bool))
+            passes.run(0, 0, work)
+            Calibrator([Rule.plain(head, 2) for head in heads])(passes.logits)
         self._idle.append(work)
 
     def logits(

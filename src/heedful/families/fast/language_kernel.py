@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from heedful.compiled.compiling import kernel, merged
+from heedful.compiled.compiling import branching_kernel, merged
 from heedful.text.scan_kernel import CASE, FIRST_LETTER, KIND, LAST_LETTER, TITLE_CASE, WORD
 
 _EVERYDAY, _FAMILIAR = 500, 5000  # ranks in the vocabulary
@@ -33,7 +33,7 @@ def _is_foreign(
     return words >= _FEWEST_WORDS and 5 * everyday <= words and 5 * strange >= 3 * words
 
 
-@kernel
+@branching_kernel
 def mark_foreign(
     bounds: np.ndarray,
     tokens: np.ndarray,

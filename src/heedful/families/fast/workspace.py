@@ -10,8 +10,13 @@ from heedful.compiled.vector_kernel import LANES, LINE_BYTES
 from heedful.families.fast.network_kernel import EXPERTS, PIECES_AHEAD, Pieces, Window
 from heedful.families.fast.scoring_kernel import score_texts
 from heedful.families.fast.tables import Tables, aligned_zeros
-from heedful.families.fast.word_cache_kernel import FIRST_SUM, WordCache, Words, read_words
-from heedful.features.ngram_kernel import MOST_GRAMS
+from heedful.families.fast.word_cache_kernel import (
+    FIRST_SUM,
+    WordCache,
+    Words,
+    cache_in,
+    read_words,
+)
 from heedful.text.scan_kernel import Scanned
 from heedful.text.spelling import word_scratch
 from heedful.text.spelling_kernel import MOST_PIECES, WordScratch
@@ -41,8 +46,7 @@ def new_workspace(tables: Tables, window_size: int, scan: Callable[..., Any]) ->
     entries = 1 << (_CACHE_BYTES // (lines * LINE_BYTES)).bit_length() - 1
     keys = aligned_zeros((entries, lines * LINE_BYTES // 8), np.uint64)
     keys[:] = 0  # takes its pages now, and not one by one in the first large batch
-    buckets = np.empty(MOST_GRAMS, np.uint32)
-    cache = WordCache(keys, keys.view(np.uint16), keys.view(np.float32), buckets)
+    cache = cache_in(keys)
     pieces = MOST_PIECES * window_size
     window = Window(
         categories=np.empty(pieces, np.uint32),
@@ -63,14 +67,17 @@ def with_room(cache: WordCache, window: Window, scan: Pinned, byte_count: int) -
     scanned = room_for(TEXTS_AT_ONCE, byte_count, byte_count)
     tokens = len(scanned.keys)
     pieces = len(scanned.letters) + TEXTS_AT_ONCE + MOST_PIECES + PIECES_AHEAD
+    entries = aligned_zeros((tokens, cache.keys.shape[1]), np.uint64)
     words = Words(
-        entries=aligned_zeros((tokens, cache.keys.shape[1]), np.uint64),
+        entries=entries,
+        numbers=entries.view(np.uint16),
+        sums=entries.view(np.float32),
         marks=np.empty(tokens, np.uint32),
         piece_bounds=np.empty(tokens + 1, np.int64),
         pieces=np.zeros(pieces, np.uint16),
         owners=np.empty(pieces, np.uint32),
     )
     laid_out = Pieces(words.pieces, words.owners, words.marks, np.zeros(tokens, np.uint64))
-    sums = words.entries.view(np.float32)
+    sums = words.sums
     kernels = scan, Pinned(read_words), Pinned(score_texts)
     return Workspace(cache, word_scratch(), window, scanned, words, sums, laid_out, *kernels)
