@@ -1,7 +1,7 @@
 """Rebuilds the vocabulary and pretrained trunk of `fast`: python -m pretraining.trunk DATA_FOLDER
 
-The trunk learns, from the open pool's texts, to give an encoder's sentence vector, two sentiment
-teachers' soft labels, and the pool's own labels.
+The trunk learns, from the open pool's texts, to give two transformers' readings of each sentence,
+VADER's scores, and the labels of abuse and emotion that people gave.
 """
 
 import argparse
@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import torch
 from torch.nn import functional as F
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
@@ -25,14 +26,18 @@ from heedful.text.tagger import open_tagger
 from heedful.text.tokeniser import default_tokeniser
 from heedful.text.vocabulary import VECTORS_FILE
 from pretraining import vocabulary
+from pretraining.moderation.rows import load_rows
 from pretraining.pool import load_pool
-from pretraining.teachers import ENCODER, SENTIMENT_TEACHER, ask_teacher, opening
+from pretraining.teachers import MEANING_TEACHER, SENTIMENT_TEACHER, ask_teacher
+from pretraining.trunk_rows import trunk_rows
 
 _VIEW_WEIGHTS = {"web": 1, "subwords": 0.7, "meanings": 0.7, "valence": 0.25}
 _VECTOR_SIZE = 256
-_SENTIMENT_ROWS = 50_000  # this teacher is the slowest
-_EPOCHS, _BATCH_ROWS, _LEARNING_RATE = 8, 128, 2.5e-3
-_LOSS_WEIGHTS = {"meaning": 4, "sentiment": 2, "valence": 1, "labels": 0.6}
+# The teachers read the first rows. Each of those comes twice in an epoch.
+_MEANING_ROWS, _SENTIMENT_ROWS = 35_000, 15_000
+_EPOCHS, _BATCH_ROWS, _LEARNING_RATE = 7, 256, 4e-3
+_LOSS_WEIGHTS = {"meaning": 12, "tone": 5, "sentiment": 5, "valence": 1, "labels": 0.5}
+_STATE_SIZES = {"meaning": 160, "tone": 32}  # of the targets that are a teacher's states
 
 
 def build_vocabulary(texts: Sequence[str], data: Path, pipeline: str, cache: Path) -> Bundle:
@@ -81,19 +86,52 @@ def usual_tags(pieces: Sequence[str], texts: Sequence[str]) -> np.ndarray:
     return np.array([usual.get(word, "X") for word in endings])
 
 
-def teachers_targets(texts: Sequence[str], cache: Path) -> dict[str, np.ndarray]:
-    """NaN where a teacher was not asked."""
-    meaning = ask_teacher(ENCODER, texts, cache / "meaning")
-    logits = ask_teacher(SENTIMENT_TEACHER, texts[:_SENTIMENT_ROWS], cache / "sentiment")
-    sentiment = np.full((len(texts), 1), np.nan)
-    sentiment[: len(logits), 0] = 1 / (1 + np.exp((logits[:, 0] - logits[:, 1]) / 2))
+def lessons(rows: pl.DataFrame, cache: Path) -> tuple[list[str], dict[str, np.ndarray]]:
+    """The texts that a teacher read or people labelled, and their targets, with NaN for none."""
+    labelled = pl.any_horizontal(pl.exclude("text", "source").is_not_null())
+    rows = rows.filter(labelled | (pl.int_range(pl.len()) < _MEANING_ROWS))
+    texts = rows["text"].to_list()
+    meaning = ask_teacher(MEANING_TEACHER, texts[:_MEANING_ROWS], cache / "meaning")
+    judged = ask_teacher(SENTIMENT_TEACHER, texts[:_SENTIMENT_ROWS], cache / "sentiment")
     scores = map(SentimentIntensityAnalyzer().polarity_scores, texts)
-    valence = np.array([(s["pos"], s["neg"], s["compound"] / 2 + 0.5) for s in scores])
-    return {"meaning": meaning - meaning.mean(axis=0), "sentiment": sentiment, "valence": valence}
+    targets = {
+        "meaning": _main_directions(meaning, _STATE_SIZES["meaning"]),
+        "tone": _main_directions(judged[:, 2:], _STATE_SIZES["tone"]),
+        "sentiment": 1 / (1 + np.exp((judged[:, :1] - judged[:, 1:2]) / 3)),
+        "valence": np.array([(s["pos"], s["neg"], s["compound"] / 2 + 0.5) for s in scores]),
+        "labels": rows.drop("text", "source").to_numpy(),
+    }
+    return texts, {
+        name: np.pad(own, ((0, len(texts) - len(own)), (0, 0)), constant_values=np.nan)
+        for name, own in targets.items()
+    }
+
+
+def _main_directions(states: np.ndarray, count: int) -> np.ndarray:
+    """Principal components, half whitened so that the first few do not drown the others."""
+    states = states - states.mean(axis=0)
+    variances, directions = np.linalg.eigh(states.T @ states)
+    return states @ (directions[:, -count:] / variances[-count:] ** 0.25)
+
+
+def _as_posts(texts: Sequence[str]) -> list[str]:
+    """Gives some texts the mentions, hashtags and links that the pool has too few of."""
+    random, posts = np.random.default_rng(0), []
+    for text, lots in zip(texts, random.random((len(texts), 4)), strict=True):
+        mentions = (lots[0] < 0.1) + (lots[1] < 0.005) * random.integers(40)
+        opening, space, last = text.rpartition(" ")
+        last = "#" * int(lots[2] < 0.05 and last.isalpha()) + last
+        link = " https://example.com/page" * int(lots[3] < 0.04)
+        posts.append("@user " * int(mentions) + opening + space + last + link)
+    return posts
 
 
 def pretrain(texts: Sequence[str], targets: dict[str, np.ndarray]) -> Bundle:
-    settings = settings_from({"vector_dropout": 0.05, "piece_dropout": 0.03})
+    # Left to learn here, most category weights would stick at zero before a task had its say.
+    settings = settings_from(
+        {"vector_dropout": 0.05, "piece_dropout": 0.03, "category_weights": False}
+    )
+    texts = _as_posts(texts)
     features = PieceFeatures.fit(
         settings.for_inference(),
         TextPipeline(settings.for_inference(), (), own_tags=False),
@@ -101,6 +139,7 @@ def pretrain(texts: Sequence[str], targets: dict[str, np.ndarray]) -> Bundle:
     )
     pieces = features(Inputs(texts))
     firsts = pieces.windows.row_bounds[:-1]
+    lengths = np.diff(pieces.texts.bounds)[firsts]
     wanted = {name: torch.from_numpy(values).float() for name, values in targets.items()}
     widths = [values.shape[1] for values in wanted.values()]
 
@@ -110,15 +149,14 @@ def pretrain(texts: Sequence[str], targets: dict[str, np.ndarray]) -> Bundle:
     optimiser = torch.optim.AdamW(
         [*trunk.parameters(), *readout.parameters()], _LEARNING_RATE, weight_decay=0.05, fused=True
     )
-    steps, random = _EPOCHS * (len(texts) // _BATCH_ROWS), np.random.default_rng(0)
+    drawn = np.append(np.arange(len(texts)), np.flatnonzero(~np.isnan(targets["meaning"][:, 0])))
+    steps, random = _EPOCHS * (len(drawn) // _BATCH_ROWS), np.random.default_rng(0)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / 100, 1 - step / steps)
     )
     for epoch in range(_EPOCHS):
-        order = np.argsort(
-            np.log(np.diff(pieces.texts.bounds)[firsts]) + random.normal(0, 0.1, len(texts))
-        )
-        batches = np.array_split(order, len(texts) // _BATCH_ROWS)
+        order = drawn[np.argsort(np.log(lengths[drawn]) + random.normal(0, 0.05, len(drawn)))]
+        batches = np.array_split(order, len(drawn) // _BATCH_ROWS)
         totals = dict.fromkeys(wanted, 0.0)
         for rows in (batches[index] for index in random.permutation(len(batches))):
             arrays = pieces.batch(firsts[rows])
@@ -136,7 +174,7 @@ def pretrain(texts: Sequence[str], targets: dict[str, np.ndarray]) -> Bundle:
             }
         print(
             f"epoch {epoch + 1}:",
-            {name: round(total, 3) for name, total in totals.items()},
+            {name: round(total, 4) for name, total in totals.items()},
             flush=True,
         )
     bundle = Bundle()
@@ -147,10 +185,11 @@ def pretrain(texts: Sequence[str], targets: dict[str, np.ndarray]) -> Bundle:
 
 
 def _loss(name: str, output: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
-    if name == "meaning":
-        return (1 - F.cosine_similarity(output, wanted)).mean()
-    losses = F.binary_cross_entropy_with_logits(output, wanted.nan_to_num(), reduction="none")
-    return (losses * ~wanted.isnan()).sum() / len(output)
+    known, wanted = ~wanted.isnan(), wanted.nan_to_num()
+    if name in _STATE_SIZES:
+        return ((1 - F.cosine_similarity(output, wanted)) * known[:, 0]).mean()
+    losses = F.binary_cross_entropy_with_logits(output, wanted, reduction="none")
+    return (losses * known).sum() / len(output)
 
 
 def ship(bundle: Bundle) -> None:
@@ -167,16 +206,12 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, default=Path(".cache/trunk"))
     parser.add_argument("--keep-vocabulary", action="store_true")
     arguments = parser.parse_args()
-    pool = load_pool(arguments.data).filter(split="train")
+    data, cache = arguments.data, arguments.cache
     if not arguments.keep_vocabulary:
-        ship(
-            build_vocabulary(
-                pool["text"].to_list(), arguments.data, arguments.vectors, arguments.cache
-            )
-        )
-    texts = [opening(text) for text in pool["text"]]
-    labels = pool.drop("text", "source", "split").to_numpy()
-    ship(pretrain(texts, {**teachers_targets(texts, arguments.cache), "labels": labels}))
+        texts = load_pool(data).filter(split="train")["text"].to_list()
+        ship(build_vocabulary(texts, data, arguments.vectors, cache))
+    torch.set_flush_denormal(True)
+    ship(pretrain(*lessons(trunk_rows(load_rows(data), data), cache)))
 
 
 if __name__ == "__main__":

@@ -59,7 +59,7 @@ def test_it_reloads_identically_and_ignores_its_batch_mates(first, tmp_path):
     loaded = heedful.load(tmp_path / "model")
     alone = np.vstack([loaded.predict_proba([text]) for text in PROBES])
     np.testing.assert_allclose(alone, first.predict_proba(PROBES), atol=1e-6)
-    assert json.loads((tmp_path / "model/manifest.json").read_text())["format"] == 3
+    assert json.loads((tmp_path / "model/manifest.json").read_text())["format"] == 4
 
 
 def test_a_stored_model_keeps_its_scores(tmp_path):

@@ -39,17 +39,20 @@ def trained_pair(long_texts, with_context=False):
     list(learner.stages(quietly))
     torch.manual_seed(0)
     for name, weight in learner.net.named_parameters():
-        if not name.startswith(("trunk.hidden", "trunk.window")):
+        if not name.startswith(("trunk.hidden", "trunk.roles")):
             weight.data += 0.05 * torch.randn_like(weight)
     learner.export(bundle := Bundle())
-    step = torch.from_numpy(np.tile(bundle.arrays("network.safetensors")["reach"], 3)) / 32_000
+    step = torch.from_numpy(bundle.arrays("network.safetensors")["reach"]).view(2, 1, -1) / 32_000
+    exact = learner.net.trunk.roles_of
 
-    def as_tabulated(layer, inputs, rows):
+    def as_tabulated(vectors):
         """With the engine's rounding, so that all else can be held to a close match."""
-        scales = (rows / step).abs().amax(1, keepdim=True) // 127 + 1
-        return (rows / step / scales).round() * scales * step
+        added, gates = exact(vectors).split(2, 2)
+        scales = (added / step).abs().amax((1, 3), keepdim=True) // 127 + 1
+        added = (added / step / scales).round() * scales * step
+        return torch.cat([added, (128 * gates).round() / 128], 2)
 
-    learner.net.trunk.window.register_forward_hook(as_tabulated)
+    learner.net.trunk.roles_of = as_tabulated
     columns = Columns("text", context="context" if with_context else None)
     rules = tuple(Rule.plain(head, 2) for head in corpus.heads)
     bundle.manifest = learner.manifest("fast", columns, rules).to_json()

@@ -2,14 +2,14 @@
 
 import gc
 import hashlib
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 from filelock import FileLock
 
-from heedful.families.fast import tables
+from heedful.families.fast import roles
 
 LOCKS = Path(__file__).parents[1] / ".cache/locks"
 
@@ -32,16 +32,17 @@ def pytest_collection():
 @pytest.fixture(scope="session", autouse=True)
 def equal_trunks_are_tabulated_once():
     """That is most of the time that a `fast` model takes to open, and tests open hundreds."""
-    piece_roles, place_for = tables.piece_roles, lru_cache(8)(lambda digest: [])
+    place_for = lru_cache(8)(lambda digest: [])
 
-    def remembering(vocabulary, *weights):
+    def remembering(tabulate, vocabulary, *weights):
         digest = hashlib.sha1()
         for array in (vocabulary._vectors, vocabulary._scales, *weights):
             digest.update(np.ascontiguousarray(array))
         if not (place := place_for(digest.digest())):
-            place.append(piece_roles(vocabulary, *weights))
+            place.append(tabulate(vocabulary, *weights))
         return place[0]
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tables, "piece_roles", remembering)
+        for name in ("sweep_roles", "window_roles"):
+            patch.setattr(roles, name, partial(remembering, getattr(roles, name)))
         yield

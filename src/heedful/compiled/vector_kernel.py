@@ -16,6 +16,12 @@ _HALF = LANES // 2
 _SHORTS, _HALF_SHORTS = (ir.VectorType(ir.IntType(16), lanes) for lanes in (LANES, _HALF))
 _BYTES = ir.VectorType(ir.IntType(8), LANES)
 _FLOATS, _HALF_FLOATS = (ir.VectorType(ir.FloatType(), lanes) for lanes in (LANES, _HALF))
+_SATURATED_SUM = f"llvm.sadd.sat.v{_HALF}i16"
+_ROUNDED_PRODUCTS = (  # the processor's feature, its instruction, and how many lanes that has
+    ("+avx512bw", "llvm.x86.avx512.pmul.hr.sw.512", 32),
+    ("+avx2", "llvm.x86.avx2.pmul.hr.sw", 16),
+    ("+ssse3", "llvm.x86.ssse3.pmul.hr.sw.128", 8),
+)
 Built = tuple[Any, Callable[..., None]]
 
 
@@ -69,6 +75,73 @@ def rectify_sum(typing: Any, state: Any, highest: Any, mark: Any, rows: Any, sca
         _store(builder, total, to_state)
 
     return types.void(state, highest, mark, rows, scales), build
+
+
+def _widened(builder: Any, start: Any, row: int) -> Any:
+    """One of several half rows of 8-bit integers, in 16 bits."""
+    address = builder.gep(start, [ir.IntType(64)(row * _HALF)])
+    return builder.sext(_load(builder, address, ir.VectorType(ir.IntType(8), _HALF)), _HALF_SHORTS)
+
+
+def _call(builder: Any, name: str, first: Any, second: Any) -> Any:
+    kind = ir.FunctionType(first.type, [first.type, first.type])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [first, second])
+
+
+def _lanes(builder: Any, first: Any, second: Any, start: int, count: int) -> Any:
+    """So many lanes of the two vectors, laid end to end."""
+    chosen = ir.Constant(ir.VectorType(ir.IntType(32), count), list(range(start, start + count)))
+    return builder.shuffle_vector(first, second, chosen)
+
+
+def _rounded_product(context: Any, builder: Any, first: Any, second: Any) -> Any:
+    """(first * second + 2**14) >> 15. x86 has an instruction for it, which LLVM does not find."""
+    features = context.codegen().magic_tuple()[2].split(",")
+    for feature, name, count in _ROUNDED_PRODUCTS:
+        if feature in features:
+            parts = [
+                _call(builder, name, *(_lanes(builder, v, v, at, count) for v in (first, second)))
+                for at in range(0, _HALF, count)
+            ]
+            while len(parts) > 1:
+                pairs = zip(parts[::2], parts[1::2], strict=True)
+                parts = [_lanes(builder, *pair, 0, 2 * pair[0].type.count) for pair in pairs]
+            return parts[0]
+    wide = ir.VectorType(ir.IntType(32), _HALF)
+    product = builder.mul(builder.sext(first, wide), builder.sext(second, wide))
+    return builder.trunc(builder.ashr(builder.add(product, wide(1 << 14)), wide(15)), _HALF_SHORTS)
+
+
+@intrinsic
+def sweep_step(
+    typing: Any, output: Any, highest: Any, state: Any, mark: Any, roles: Any, scales: Any
+) -> Built:
+    """One piece of a sweep, on half a row of 16-bit integers.
+
+    `roles` is three half rows in 8 bits: own and value, which have `scales`, and gate, in 128ths.
+    passed = gate * state; state = passed + value; output = max(passed + own + mark, 0); and
+    highest = max(highest, output).
+    """
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        starts = _starts(context, builder, signature, arguments)
+        to_output, to_highest, to_state, from_mark, from_roles, from_scales = starts
+        own, value, gate = (_widened(builder, from_roles, row) for row in range(3))
+        own, value = (
+            builder.mul(row, _splat(builder, builder.load(builder.gep(from_scales, [at])), _HALF))
+            for row, at in ((own, ir.IntType(64)(0)), (value, ir.IntType(64)(1)))
+        )
+        own = builder.add(own, _load(builder, from_mark, _HALF_SHORTS))
+        gate = builder.shl(gate, _HALF_SHORTS(8))
+        passed = _rounded_product(context, builder, _load(builder, to_state, _HALF_SHORTS), gate)
+        # The sums stop at the largest integer, in case roundings should add up to pass it.
+        state, total = (_call(builder, _SATURATED_SUM, passed, added) for added in (value, own))
+        total = _larger(builder, total, ir.Constant(_HALF_SHORTS, None))
+        top = _larger(builder, total, _load(builder, to_highest, _HALF_SHORTS))
+        for row, start in ((state, to_state), (top, to_highest), (total, to_output)):
+            _store(builder, row, start)
+
+    return types.void(output, highest, state, mark, roles, scales), build
 
 
 @intrinsic

@@ -107,6 +107,7 @@ READERS: dict[int, Callable[[dict[str, Any]], Manifest]] = {
     1: _read_format_1,
     2: _read_format_2,
     3: _read_format_2,  # it has more files, and the same manifest
+    4: _read_format_2,
 }
 
 

@@ -20,7 +20,8 @@ from heedful.errors import HeedfulError, listing
 PLAIN_FORMAT = 1
 EXTENDED_FORMAT = 2  # also cascades, heads that imply others, and heads added to an encoder
 GUIDED_FORMAT = 3  # also a direct path from the user's knowledge to the output
-FORMAT = GUIDED_FORMAT  # the latest
+SWEPT_FORMAT = 4  # also the layers of `fast` that sweep a text from both ends
+FORMAT = SWEPT_FORMAT  # the latest
 MANIFEST = "manifest.json"
 CARD = "README.md"  # for people, who may edit it, so it has no hash
 ASSETS = Path(__file__).parents[1] / "assets"

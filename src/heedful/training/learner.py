@@ -11,9 +11,9 @@ from heedful.data.corpus import Corpus, Inputs, head_slices
 from heedful.inference.decision import Rule
 from heedful.inference.engine import Loaded
 from heedful.inference.guide import Weights
-from heedful.inference.manifest import Manifest, portable
+from heedful.inference.manifest import Manifest, Versions, portable
 from heedful.settings import Settings
-from heedful.storage.bundle import Bundle
+from heedful.storage.bundle import PLAIN_FORMAT, Bundle
 from heedful.text.pipeline import Annotated, TextPipeline
 from heedful.training.inheritance import inherited_heads, with_inherited
 from heedful.training.knowledge import Knowledge
@@ -32,6 +32,7 @@ class Learner:
     least_stages = 1
     usual_scales: tuple[float, ...] = (1.0,)  # where calibration starts, for each member
     quantised = False
+    least_format = PLAIN_FORMAT  # the earliest that can hold what it exports
     parent: Manifest | None = None  # of the saved model that is being adapted
     inherited_heads: Sequence[int] = ()  # the parent's heads that follow the new ones, unchanged
     direct: Weights | None = None  # the part of its first member that lies on the direct path
@@ -74,6 +75,7 @@ class Learner:
 
     def manifest(self, family: str, columns: Columns, rules: Sequence[Rule]) -> Manifest:
         """Describes what `export` saves. An adapted model keeps its parent's versions."""
+        latest = Versions.latest()
         own = Manifest(
             family,
             portable(self.inference),
@@ -82,6 +84,7 @@ class Learner:
             tuple(rules),
             portable(self.settings),
             language=self.language,
+            versions=replace(latest, format=max(latest.format, self.least_format)),
             revisions=dict(self.revisions),
         )
         return own if self.parent is None else with_inherited(own, self.parent)

@@ -12,7 +12,7 @@ from heedful.families.fast.settings import FastSettings
 from heedful.features.windows import cut_windows, join_windows
 from heedful.inference.guide import side_by_side
 from heedful.inference.ngram_weights import ngram_logits
-from heedful.storage.bundle import Bundle
+from heedful.storage.bundle import SWEPT_FORMAT, Bundle
 from heedful.training.embedding import Embedding
 from heedful.training.knowledge import Knowledge
 from heedful.training.learner import Learner, Progress, balanced_targets
@@ -28,6 +28,7 @@ class FrozenLearner(Learner):
     settings: FastSettings
     usual_scales = (1.2, 0.3)
     quantised = True
+    least_format = SWEPT_FORMAT
 
     def __init__(self, settings: FastSettings, corpus: Corpus, knowledge: Knowledge) -> None:
         super().__init__(settings, corpus, knowledge)

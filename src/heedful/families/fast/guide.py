@@ -9,12 +9,13 @@ from scipy import sparse
 from heedful.data.corpus import Inputs, head_slices
 from heedful.families.fast.engine import FastEngine
 from heedful.families.fast.pretrained import blank_model, no_ngrams
+from heedful.families.fast.roles import has_sweeps
 from heedful.families.fast.settings import FastInference, FastSettings
 from heedful.families.fast.word_cache_kernel import LEXICON_KEY
 from heedful.families.fast.workspace import Workspace
 from heedful.inference.guide import GUIDE_FILE, Views, Weights, Words
 from heedful.records import Head
-from heedful.storage.bundle import Bundle
+from heedful.storage.bundle import GUIDED_FORMAT, SWEPT_FORMAT, Bundle
 from heedful.text.lexicon import Lexicon
 from heedful.text.versions import latest_version
 
@@ -107,7 +108,9 @@ class Guide:
         return cls(reader, Weights(**arrays, terms=terms), heads, long_texts)
 
     def save(self, bundle: Bundle) -> None:
-        """After the model's own files, since it shares those that are the same."""
+        """After the model's own files and manifest, since it shares those that are the same."""
+        needed = SWEPT_FORMAT if has_sweeps(self.reader.engine.weights) else GUIDED_FORMAT
+        bundle.manifest["format"] = max(bundle.manifest["format"], needed)
         keys, weights = {}, self.weights
         for name, content in self.reader.files.items():
             keys[name] = name if bundle.files.get(name) == content else _OWN + name

@@ -6,11 +6,12 @@ import torch
 from heedful.data.corpus import Corpus, Inputs
 from heedful.families.fast import net as fast
 from heedful.families.fast.features import PieceExamples, PieceFeatures
-from heedful.families.fast.pretrained import TRUNK_FILE, reach_of
+from heedful.families.fast.pretrained import TRUNK_FILE
+from heedful.families.fast.roles import reach_of
 from heedful.families.fast.settings import FastSettings
 from heedful.families.fast.tables import NETWORK_FILE
 from heedful.features.windows import by_length
-from heedful.storage.bundle import Bundle, shipped
+from heedful.storage.bundle import SWEPT_FORMAT, Bundle, shipped
 from heedful.training.blend import BlendLearner
 from heedful.training.knowledge import Knowledge
 
@@ -22,6 +23,7 @@ class FastLearner(BlendLearner):
     batch_type = staticmethod(fast.batch_of)
     usual_scales = (0.6, 0.25)
     quantised = True
+    least_format = SWEPT_FORMAT
 
     def __init__(self, settings: FastSettings, corpus: Corpus, knowledge: Knowledge) -> None:
         super().__init__(settings, corpus, knowledge)

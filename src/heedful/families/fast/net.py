@@ -1,6 +1,6 @@
 """`fast`: PAC's category weights and SKS's gated experts, on a layer that can be tabulated.
 
-All that comes before the window's sum depends on one piece alone, so the engine looks it up.
+All that comes before the sweeps depends on one piece alone, so the engine looks it up.
 B windows, L pieces, U distinct pieces, H channels.
 """
 
@@ -11,7 +11,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from heedful.families.fast.features import Sizes
-from heedful.families.fast.settings import CHANNELS, EXPERTS, FastSettings
+from heedful.families.fast.settings import CHANNELS, EXPERTS, GATE, SWEPT, WIDEST_GATE, FastSettings
+from heedful.families.fast.sweep import sweep
 from heedful.training.nets import Output, hard_sigmoid
 
 HIDDEN = 192
@@ -52,12 +53,20 @@ class Trunk(nn.Module):
         super().__init__()
         self.settings = settings
         self.hidden = nn.Linear(sizes.vector, HIDDEN)
-        self.window = nn.Linear(HIDDEN, 3 * CHANNELS, bias=False)  # as left, centre and right
+        self.roles = nn.Linear(HIDDEN, 3 * CHANNELS, bias=False)  # as [2, 3, SWEPT]
+        # Some channels start with a short memory, and others with a long one.
+        self.gate_bias = nn.Parameter(torch.linspace(0.3, 2, SWEPT).repeat(2, 1))
         self.case_vectors = _zeros(3, CHANNELS)
         self.category_vectors = _zeros(sizes.categories, CHANNELS)
         self.lexicon_vectors = _zeros(sizes.lexicon, CHANNELS)
         self.category_weights = _zeros(sizes.categories, CHANNELS)
         self.category_bias = _zeros(sizes.categories)
+
+    def roles_of(self, vectors: Tensor) -> Tensor:
+        """What each piece does in each sweep: [U, 2, 3, SWEPT]."""
+        roles = self.roles(F.relu(self.hidden(vectors))).view(-1, 2, 3, SWEPT)
+        added, gates = roles.split(GATE, 2)
+        return torch.cat([added, WIDEST_GATE * torch.tanh(gates + self.gate_bias[:, None])], 2)
 
     def forward(self, text: Pieces) -> tuple[Tensor, Tensor]:
         """The pooled channels [B, 2, H], and the weight of each category [B, P]."""
@@ -69,15 +78,10 @@ class Trunk(nn.Module):
             pieces = pieces * (
                 torch.rand_like(pieces, dtype=torch.float) >= self.settings.piece_dropout
             )
-        roles = self.window(F.relu(self.hidden(vectors))).view(-1, CHANNELS)  # [3 U, H]
+        roles = F.pad(self.roles_of(vectors), (0, 0, 0, 0, 0, 0, 1, 0))  # zeros, past an edge
         marks = (self.category_vectors[:, None] + self.case_vectors).flatten(0, 1)  # [3 P, H]
-
-        # A position adds four rows: three pieces', and its category's. Past an edge they are zero.
-        table = torch.cat([roles.new_zeros(3, CHANNELS), roles, marks])
-        rows = F.pad(3 * (pieces + 1) * text.mask, (1, 1))
-        mark = 3 + len(roles) + 3 * text.categories + text.cases
-        added = torch.stack([rows[:, :-2], rows[:, 1:-1] + 1, rows[:, 2:] + 2, mark], 2)
-        h = F.embedding_bag(added.flatten(0, 1), table, mode="sum").view(*pieces.shape, CHANNELS)
+        h = sweep(roles, (pieces + 1) * text.mask)
+        h = h + F.embedding(3 * text.categories + text.cases, marks)
         if len(self.lexicon_vectors):
             h = h + text.lexicon @ self.lexicon_vectors  # SKS marks what its lexicon holds
         h = F.relu(h) * text.mask[:, :, None]  # [B, L, H]

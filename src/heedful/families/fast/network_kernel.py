@@ -12,16 +12,17 @@ from heedful.compiled.vector_kernel import (
     dot,
     prefetch,
     rectify_sum,
+    sweep_step,
     weighted_sum,
 )
-from heedful.families.fast.settings import EXPERTS
+from heedful.families.fast.settings import EXPERTS, SWEPT
 
 PIECES_AHEAD = 12  # how early a piece's rows are asked of memory
 
 
 class Network(NamedTuple):
-    roles: np.ndarray  # [pieces + 1, 3, H] what a piece adds as left, centre and right
-    role_scales: np.ndarray  # [pieces + 1] of its 8-bit numbers
+    roles: np.ndarray  # of each piece, as roles.py lays them out
+    role_scales: np.ndarray  # of their 8-bit numbers
     marks: np.ndarray  # [3 categories, H] by category and case
     lexicon_marks: np.ndarray  # [classes, H]
     category_weights: np.ndarray  # [categories, H]
@@ -41,6 +42,7 @@ class Window(NamedTuple):
     shares: np.ndarray
     states: np.ndarray  # [pieces, H]
     highest: np.ndarray  # [H]
+    carried: np.ndarray  # [H] the states of the two sweeps
     pooled: np.ndarray  # [2 H]
     weights: np.ndarray  # [categories]; -1 for one that is not in the window
     gate: np.ndarray  # [experts]
@@ -62,6 +64,80 @@ def _long_dot(first: np.ndarray, second: np.ndarray) -> np.float32:
     return dot(first, second) + dot(first[LANES:], second[LANES:])
 
 
+@inlined
+def _add_hits(total: np.ndarray, mark: np.ndarray, lexicon_marks: np.ndarray, hits: int) -> None:
+    """total = mark + the marks of the lexicon's classes that a token is in."""
+    hit = 0
+    while hits:
+        if hits & np.uint64(1):
+            add_rows(total, mark, lexicon_marks[hit])
+            mark = total
+        hits, hit = hits >> np.uint64(1), hit + 1
+
+
+@inlined
+def _ask_for(net: Network, piece: int) -> None:
+    prefetch(net.role_scales, net.role_scales.strides[0] * piece)
+    for offset in range(0, 3 * LANES, LINE_BYTES):
+        prefetch(net.roles[piece], offset)
+
+
+@inlined
+def _sweep(net: Network, pieces: Pieces, first: int, length: int, window: Window) -> None:
+    """The first half of the channels reads from the left, and the second from the right."""
+    highest, carried = window.highest, window.carried
+    for channel in range(LANES):
+        carried[channel] = 0
+    for step in range(length):
+        at, place = np.uint64(step), np.uint64(first + step)
+        _ask_for(net, pieces.numbers[np.uint64(first + step + PIECES_AHEAD)])
+        token, piece, output = pieces.owners[place], pieces.numbers[place], window.states[at]
+        window.categories[at] = pieces.marks[token] // np.uint32(3)
+        mark = net.marks[pieces.marks[token]]
+        if pieces.hits[token]:  # the second sweep finds its half of this sum still there
+            _add_hits(output, mark, net.lexicon_marks, pieces.hits[token])
+            mark = output
+        sweep_step(output, highest, carried, mark, net.roles[piece, 0], net.role_scales[piece])
+    highest, carried = highest[SWEPT:], carried[SWEPT:]
+    for step in range(length):
+        at, place = np.uint64(length - 1 - step), np.uint64(first + length - 1 - step)
+        token, piece, output = pieces.owners[place], pieces.numbers[place], window.states[at]
+        mark = output if pieces.hits[token] else net.marks[pieces.marks[token]]
+        roles, scales = net.roles[piece, 1], net.role_scales[piece]
+        sweep_step(output[SWEPT:], highest, carried, mark[SWEPT:], roles, scales)
+
+
+@inlined
+def _slide(net: Network, pieces: Pieces, first: int, length: int, window: Window) -> None:
+    """Models of earlier releases read three pieces at a time."""
+    left = edge = np.uint64(len(net.roles) - 1)
+    for at in range(length):
+        place = np.uint64(first + at)
+        _ask_for(net, pieces.numbers[np.uint64(first + at + PIECES_AHEAD)])
+        token, centre = pieces.owners[place], np.uint64(pieces.numbers[place])
+        right = np.uint64(pieces.numbers[np.uint64(first + at + 1)]) if at + 1 < length else edge
+        state, mark = window.states[at], net.marks[pieces.marks[token]]
+        if pieces.hits[token]:
+            _add_hits(state, mark, net.lexicon_marks, pieces.hits[token])
+            mark = state
+        window.categories[at] = pieces.marks[token] // np.uint32(3)
+        rows = net.roles[left, 0], net.roles[centre, 1], net.roles[right, 2]
+        scales = net.role_scales[left], net.role_scales[centre], net.role_scales[right]
+        rectify_sum(state, window.highest, mark, rows, scales)
+        left = centre
+
+
+@inlined
+def _read(
+    roles: np.ndarray, net: Network, pieces: Pieces, first: int, length: int, window: Window
+) -> None:
+    """The shape of `roles` is known while it compiles, so only the model's own way is compiled."""
+    if roles.ndim == 4:
+        _sweep(net, pieces, first, length, window)
+    else:
+        _slide(net, pieces, first, length, window)
+
+
 @merged
 def run_network(
     net: Network, pieces: Pieces, first: int, length: int, tower: int, window: Window
@@ -70,27 +146,7 @@ def run_network(
     highest, pooled, weights, gate = window.highest, window.pooled, window.weights, window.gate
     for channel in range(LANES):
         highest[channel] = 0
-    left = edge = np.uint64(len(net.roles) - 1)
-    for at in range(length):
-        place = np.uint64(first + at)
-        coming = pieces.numbers[np.uint64(first + at + PIECES_AHEAD)]
-        prefetch(net.role_scales, 2 * coming)
-        for offset in range(0, 3 * LANES, LINE_BYTES):
-            prefetch(net.roles[coming], offset)
-        token, centre = pieces.owners[place], np.uint64(pieces.numbers[place])
-        right = np.uint64(pieces.numbers[np.uint64(first + at + 1)]) if at + 1 < length else edge
-        state, mark = window.states[at], net.marks[pieces.marks[token]]
-        window.categories[at] = pieces.marks[token] // np.uint32(3)
-        hits, hit = pieces.hits[token], 0
-        while hits:
-            if hits & np.uint64(1):
-                add_rows(state, mark, net.lexicon_marks[hit])
-                mark = state
-            hits, hit = hits >> np.uint64(1), hit + 1
-        rows = net.roles[left, 0], net.roles[centre, 1], net.roles[right, 2]
-        scales = net.role_scales[left], net.role_scales[centre], net.role_scales[right]
-        rectify_sum(state, highest, mark, rows, scales)
-        left = centre
+    _read(net.roles, net, pieces, first, length, window)
 
     for channel in range(LANES):
         pooled[channel] = highest[channel]

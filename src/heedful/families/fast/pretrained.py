@@ -1,22 +1,22 @@
 """A `fast` model that is its pretrained layers and nothing more."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 
 from heedful.data.corpus import Inputs, head_slices
 from heedful.families.fast.features import PieceFeatures
+from heedful.families.fast.roles import reach_of
 from heedful.families.fast.settings import CHANNELS, EXPERTS, FastInference
 from heedful.families.fast.tables import NETWORK_FILE
 from heedful.inference.ngram_weights import NgramWeights
 from heedful.records import Head
 from heedful.storage.bundle import Bundle, shipped
 from heedful.text.pipeline import TextPipeline
-from heedful.text.vocabulary import Vocabulary, default_vocabulary
+from heedful.text.vocabulary import default_vocabulary
 
 TRUNK_FILE = "trunk.safetensors"
-_PIECES_AT_ONCE = 1024
 
 
 def blank_model(bundle: Bundle, settings: FastInference, heads: Sequence[Head]) -> None:
@@ -47,18 +47,3 @@ def _trunk() -> dict[str, np.ndarray]:
     stored = shipped(TRUNK_FILE).arrays(TRUNK_FILE)
     weights = {f"trunk.{name}": weight for name, weight in stored.items()}
     return weights | {"reach": reach_of(weights, default_vocabulary())}
-
-
-def reach_of(weights: Mapping[str, np.ndarray], vocabulary: Vocabulary) -> np.ndarray:
-    """A bound on the size of any channel, from which the engine's integers take their step."""
-    highest = np.zeros(3 * CHANNELS, np.float32)
-    for start in range(0, len(vocabulary), _PIECES_AT_ONCE):
-        vectors = vocabulary.vectors(slice(start, start + _PIECES_AT_ONCE))
-        states = vectors @ weights["trunk.hidden.weight"].T + weights["trunk.hidden.bias"]
-        roles = np.maximum(states, 0) @ weights["trunk.window.weight"].T
-        highest = np.maximum(highest, np.abs(roles).max(axis=0))
-    reach = highest.reshape(3, -1).sum(axis=0) + np.abs(weights["trunk.lexicon_vectors"]).sum(
-        axis=0
-    )
-    marks = (weights[f"trunk.{name}_vectors"] for name in ("category", "case"))
-    return reach + sum(np.abs(own).max(axis=0) for own in marks)

@@ -18,6 +18,9 @@ from heedful.settings import (
 
 # These are fixed, since the kernels and the pretrained layers need them.
 CHANNELS, EXPERTS = 128, 4
+SWEPT = CHANNELS // 2  # the channels of each of the two sweeps
+OWN, VALUE, GATE = range(3)  # a piece's roles in a sweep
+WIDEST_GATE = 31 / 32  # so that a state is at most 32 values, and fits in the engine's integers
 
 
 class FastInference(InferenceSettings):

@@ -8,8 +8,9 @@ import numpy as np
 from heedful.compiled.compiling import Pinned
 from heedful.compiled.vector_kernel import LANES, LINE_BYTES
 from heedful.families.fast.network_kernel import EXPERTS, PIECES_AHEAD, Pieces, Window
+from heedful.families.fast.roles import aligned_zeros
 from heedful.families.fast.scoring_kernel import score_texts
-from heedful.families.fast.tables import Tables, aligned_zeros
+from heedful.families.fast.tables import Tables
 from heedful.families.fast.word_cache_kernel import (
     FIRST_SUM,
     WordCache,
@@ -53,6 +54,7 @@ def new_workspace(tables: Tables, window_size: int, scan: Callable[..., Any]) ->
         shares=np.empty(pieces, np.float32),
         states=aligned_zeros((pieces, LANES), np.int16),
         highest=aligned_zeros((1, LANES), np.int16)[0],
+        carried=aligned_zeros((1, LANES), np.int16)[0],
         pooled=aligned_zeros((1, 2 * LANES), np.float32)[0],
         weights=np.empty(len(tables.net.category_bias), np.float32),
         gate=np.empty(EXPERTS, np.float32),

@@ -10,7 +10,7 @@ from heedful.families.learning import guide_of_parent, new_guide
 from heedful.families.table import family_of
 from heedful.inference.decision import Rule
 from heedful.inference.guide import Weights
-from heedful.storage.bundle import GUIDED_FORMAT, Bundle
+from heedful.storage.bundle import Bundle
 from heedful.text.lexicon import MARKS_FILE, Entries
 from heedful.training.adapting import labels_of
 from heedful.training.knowledge import Knowledge
@@ -36,7 +36,6 @@ def exported(
         parts.append((parent.weights @ kept).placed(width - kept.shape[1], width))
     if parts:
         new_guide(knowledge, sum(parts[1:], parts[0]), manifest.heads, "mean").save(bundle)
-        bundle.manifest["format"] = max(bundle.manifest["format"], GUIDED_FORMAT)
     if marks := _marks(knowledge, learner):
         bundle.add_json(MARKS_FILE, marks)
     return bundle
