@@ -8,7 +8,7 @@ import polars as pl
 
 import heedful
 from benchmarks.measuring import Cost, command_cost, cost_of, seconds
-from benchmarks.pages import publish
+from benchmarks.pages import publish, record
 from benchmarks.quality import PEERS, model_folder
 from benchmarks.quality_tables import PAGE
 from benchmarks.tasks import APART, MAIN, load_task
@@ -25,6 +25,7 @@ def starting(rows: pl.DataFrame) -> None:
     turns = zip(rows["text"][:5000], fasttext.prepare(rows[:5000]), strict=True)
     each, peer = np.median([(seconds(ours, [a]), seconds(theirs, [b])) for a, b in turns], axis=0)
     folders = [model_folder("fast", task) for task in MAIN + APART]
+    folders = [folder for folder in folders if folder.exists()]
     largest = max(sum(file.stat().st_size for file in folder.iterdir()) for folder in folders)
 
     def median(*arguments: object, **environment: str) -> Cost:
@@ -41,6 +42,7 @@ def starting(rows: pl.DataFrame) -> None:
             ["predict on one row, after that", median(*predict, NUMBA_CACHE_DIR=scratch)],
             ["Largest saved model", f"{largest / 1e6:.1f} MB"],
         ]
+    record("starting", {name: str(cost) for name, cost in lines})
     publish(PAGE, "starting", table(["Measure", "fast"], lines))
 
 
@@ -76,7 +78,10 @@ def bulk(rows: pl.DataFrame) -> None:
             frame = frame.with_columns(text=pl.format("{} {}", "text", "id"))
             frame.write_csv(file := Path(scratch, "in.csv"))
             texts = frame["text"].to_list()
-            model.predict(texts[:1])
+            # The command is timed as after its first use, which compiles.
+            frame[:100_000].write_csv(opening := Path(scratch, "opening.csv"))
+            command_cost("predict", MODEL, opening)
+            model.predict(texts[:1000])
             in_memory = seconds(model.predict, texts)
             del frame, texts
             cost = command_cost("predict", MODEL, file, "-o", Path(scratch, "out.csv"))
@@ -89,4 +94,5 @@ def bulk(rows: pl.DataFrame) -> None:
                 ]
             )
     header = ["Rows", "predict, CSV to CSV", "Rows a second", "Share of the speed in memory"]
+    record("bulk", [dict(zip(header, map(str, line), strict=True)) for line in lines])
     publish(PAGE, "bulk", table(header, lines))

@@ -20,6 +20,13 @@ def store(name: str, result: dict[str, Any]) -> None:
         file.write(json.dumps(result) + "\n")
 
 
+def record(name: str, figures: Any) -> None:
+    """Keeps the latest figures of one part of the speed benchmark."""
+    path = RESULTS / "costs.json"
+    known = json.loads(path.read_text()) if path.exists() else {}
+    path.write_text(json.dumps(known | {name: figures}, indent=2) + "\n")
+
+
 def publish(page: str, name: str, content: str) -> None:
     path = ROOT / page
     pattern = re.compile(rf"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)

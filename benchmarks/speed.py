@@ -7,6 +7,7 @@ import argparse
 import json
 import os
 import shutil
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +15,9 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from benchmarks import costs
+from benchmarks.breakdown import breakdown
 from benchmarks.measuring import seconds
-from benchmarks.pages import RESULTS, ROOT, publish
+from benchmarks.pages import RESULTS, ROOT, publish, record
 from benchmarks.quality import PEERS, model_folder
 from benchmarks.quality_tables import PAGE, mean_score
 from benchmarks.tasks import APART, FEW_ROWS, MAIN, load_task
@@ -25,6 +27,9 @@ TEXTS, REPEATS = 100_000, 5
 TASKS = ["offensive", "sent"]  # one with two labels, and one with three
 # These are too slow for all the texts.
 SAMPLES = {"ngram": 10_000, "TF-IDF": 10_000, "model2vec": 20_000, "MiniLM": 500}
+WARMING = ["<b>a</b>"] * 64  # loads every kernel, and leaves the word cache cold
+FAST = [("fast", 1), ("fast", 2), ("fastText", 1)]
+OTHERS = [("fastText", 1), *((name, 1) for name in SAMPLES)]
 TRANSFORMERS = ("accurate", "MiniLM")  # as fast with any weights, so a short training serves
 RATIOS = RESULTS / "speed.json"  # what the plot needs, so that each part can run alone
 
@@ -54,24 +59,20 @@ def rate(name: str, folder: Path, rows: pl.DataFrame, threads: int) -> float:
     """Texts a second on a model just loaded, so with a cold word cache."""
     system, rows = PEERS[name][0], rows[: SAMPLES.get(name, TEXTS)]
     predict, prepared = system.load(folder, threads), system.prepare(rows)
-    predict(system.prepare(rows[:1]))
+    predict(system.prepare(pl.DataFrame({"text": WARMING})))
     with threadpool_limits(threads):
         return len(rows) / seconds(predict, prepared)
 
 
-def throughput(data: Path, rows: pl.DataFrame) -> dict[str, float]:
+def throughput(
+    data: Path, rows: pl.DataFrame, marker: str, measured: list[tuple[str, int]]
+) -> dict[str, float]:
     """The systems take turns, so that a slow spell of the machine falls on all of them."""
     rates: dict[tuple[str, int, str], list[float]] = {}
-    for task in TASKS:
-        for repeat in range(REPEATS):
-            for name, threads in [
-                ("fast", 1),
-                ("fast", 2),
-                ("fastText", 1),
-                *((name, 1) for name in SAMPLES if not repeat),
-            ]:
-                measured = rate(name, trained(data, name, task), rows, threads)
-                rates.setdefault((name, threads, task), []).append(measured)
+    for task, repeat, (name, threads) in product(TASKS, range(REPEATS), measured):
+        if not (repeat and name in SAMPLES):
+            own = rate(name, trained(data, name, task), rows, threads)
+            rates.setdefault((name, threads, task), []).append(own)
     median = {key: float(np.median(values)) for key, values in rates.items()}
     systems = dict.fromkeys(key[:2] for key in median)
     lines = [
@@ -94,7 +95,8 @@ def throughput(data: Path, rows: pl.DataFrame) -> dict[str, float]:
         "Threads",
         *(cell for task in TASKS for cell in (f"{task}, texts/s", "× fastText")),
     ]
-    publish(PAGE, "speed", table(header, lines))
+    record(marker, [dict(zip(header, line, strict=True)) for line in lines])
+    publish(PAGE, marker, table(header, lines))
     return {
         name: float(np.mean([median[name, 1, t] / median["fastText", 1, t] for t in TASKS]))
         for name, _ in systems
@@ -170,7 +172,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parts = {
-        "throughput": lambda: plot(with_stored(throughput(arguments.data, rows))),
+        "fast": lambda: plot(with_stored(throughput(arguments.data, rows, "speed", FAST))),
+        "peers": lambda: plot(with_stored(throughput(arguments.data, rows, "peers", OTHERS))),
+        "breakdown": lambda: breakdown(
+            trained(arguments.data, "fast", TASKS[0]), rows["text"].to_list()
+        ),
         "encoder": lambda: plot(with_stored(against_pytorch(arguments.data))),
         "starting": lambda: costs.starting(rows),
         "training": lambda: costs.training(arguments.data),

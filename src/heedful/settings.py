@@ -27,7 +27,7 @@ class InferenceSettings(BaseModel):
     here is never renamed, and a new one needs a default that gives the earlier behaviour.
     """
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     cleaning: Cleaning
     window: Count
@@ -40,7 +40,7 @@ class InferenceSettings(BaseModel):
 class Settings(BaseModel):
     """What every model takes. docs/settings.md explains each setting."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
     uses_categories: ClassVar[bool] = False  # whether its network reads each token's category
 
     model: str

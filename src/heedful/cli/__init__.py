@@ -4,9 +4,10 @@ import gc
 import os
 import sys
 import warnings
+from copy import copy
 from functools import cache
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer.main import get_command
@@ -44,7 +45,14 @@ def _options(
         raise typer.Exit
 
 
-_parser = cache(lambda: get_command(app))  # building it takes longer than many commands
+@cache
+def _parser(command: str | None) -> Any:
+    """For one command, or for all. Building all of them takes longer than many commands do."""
+    own = copy(app)
+    if command:
+        own.registered_commands = [app.registered_commands[_COMMANDS.index(command)]]
+        own.registered_groups = []
+    return get_command(own)
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -56,7 +64,8 @@ def main(arguments: list[str] | None = None) -> None:
         warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}", "yellow")
         spell_options(as_flag)
         try:
-            _parser()(arguments, prog_name="heedful")
+            first = next(iter(sys.argv[1:] if arguments is None else arguments), None)
+            _parser(first if first in _COMMANDS else None)(arguments, prog_name="heedful")
         except BrokenPipeError:  # the reader, such as `head`, has all that it wants
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except HeedfulError as error:

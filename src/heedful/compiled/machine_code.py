@@ -37,7 +37,10 @@ class Code(NamedTuple):
 
 def fingerprint(package: Path) -> int:
     """A checksum of every kernel file, at any depth, and of how they are compiled."""
-    paths = {*package.rglob("*_kernel.py"), *package.glob("compiled/*.py")}
+    paths = set(package.glob("compiled/*.py"))
+    for folder, inner, names in os.walk(package):
+        inner[:] = [name for name in inner if name not in ("__pycache__", "assets")]
+        paths.update(Path(folder, name) for name in names if name.endswith("_kernel.py"))
     return zlib.crc32(b"".join(path.read_bytes() for path in sorted(paths)))
 
 

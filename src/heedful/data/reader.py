@@ -22,7 +22,6 @@ from heedful.data.parquet import read_parquet
 from heedful.data.statistical import is_statistical, read_statistical
 from heedful.data.table import ReadOptions, Table, table_suffix, text_bytes
 from heedful.data.text_formats import read_text_format
-from heedful.data.workbook import read_workbook
 from heedful.errors import HeedfulError
 
 _PARQUET, _WORKBOOKS = b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -45,6 +44,8 @@ def read_chunks(path: Path, options: ReadOptions | None = None) -> Iterator[Tabl
 
             yield from read_project(path, options.part)
         elif head.startswith(_WORKBOOKS):
+            from heedful.data.workbook import read_workbook  # `predict` starts sooner without it
+
             yield read_workbook(_whole(path, head, stream), source, options)
         elif is_parquet or is_statistical(head):
             in_place = path.is_file() and not isinstance(stream, Unpacking)

@@ -1,22 +1,20 @@
-"""Opens whatever a user gave as a model."""
+"""Opens whatever a user gave as a model. Other kinds than a saved one are imported when met."""
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from heedful.data.rules_file import Rulebook, community_key, read_rules
 from heedful.data.source import Data
 from heedful.errors import HeedfulError, listing, needs_extra, note, option, warn
 from heedful.predictors.base import Predictor
-from heedful.predictors.cascade import Cascade
-from heedful.predictors.column import ColumnPredictions
-from heedful.predictors.ruled import Ruled
-from heedful.predictors.rulings import check_heads, terms_of
 from heedful.predictors.saved import SavedModel
 from heedful.report.knowledge import UNCALIBRATED
 from heedful.storage.bundle import Bundle, open_model
 from heedful.storage.stages import has_stages
+
+if TYPE_CHECKING:
+    from heedful.data.rules_file import Rulebook
 
 
 def open_predictor(
@@ -39,8 +37,12 @@ def open_predictor(
     return predictor if community is None else _in_community(predictor, str(community))
 
 
-def under_rules(predictors: Sequence[Predictor], rules: Data | Rulebook) -> list[Predictor]:
+def under_rules(predictors: Sequence[Predictor], rules: "Data | Rulebook") -> list[Predictor]:
     """Reads the rules once for several models. A head that they name must be in one of those."""
+    from heedful.data.rules_file import Rulebook, read_rules
+    from heedful.predictors.ruled import Ruled
+    from heedful.predictors.rulings import check_heads, terms_of
+
     book = rules if isinstance(rules, Rulebook) else read_rules(rules)
     check_heads(book, [head for predictor in predictors for head in predictor.heads])
     terms = terms_of(book)
@@ -48,6 +50,9 @@ def under_rules(predictors: Sequence[Predictor], rules: Data | Rulebook) -> list
 
 
 def _in_community(predictor: Predictor, community: str) -> Predictor:
+    from heedful.data.rules_file import community_key
+    from heedful.predictors.ruled import Ruled
+
     if not isinstance(predictor, Ruled):
         raise HeedfulError(
             f"{option('community')} chooses among rules, so give {option('rules')} too."
@@ -78,6 +83,8 @@ def _opened(model: Any, threads: int | None, long_texts: str | None) -> Predicto
         )
     scheme, colon, source = os.fspath(model).partition(":")
     if colon and scheme == "column":
+        from heedful.predictors.column import ColumnPredictions
+
         return ColumnPredictions(source, threads, long_texts)
     if colon and scheme == "hf":
         with needs_extra("train", "A Hugging Face model"):
@@ -102,8 +109,11 @@ def name_of(model: str | os.PathLike[str]) -> str:
 def _from_bundle(
     bundle: Bundle, threads: int | None, long_texts: str | None, name: str | None
 ) -> Predictor:
-    kind = Cascade if has_stages(bundle) else SavedModel
-    return kind(bundle, threads, long_texts, name=name)
+    if not has_stages(bundle):
+        return SavedModel(bundle, threads, long_texts, name=name)
+    from heedful.predictors.cascade import Cascade
+
+    return Cascade(bundle, threads, long_texts, name=name)
 
 
 def _adjusted(predictor: Predictor, threads: int, long_texts: str | None) -> Predictor:

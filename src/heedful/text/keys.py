@@ -18,7 +18,9 @@ def bounds_of(lengths: np.ndarray | Sequence[int]) -> np.ndarray:
 def spell_out(words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """The words' code points end to end, and each word's bounds."""
     encoded = "".join(words).encode("utf-32-le", "surrogatepass")
-    return np.frombuffer(encoded, np.uint32).copy(), bounds_of([len(word) for word in words])
+    return np.frombuffer(encoded, np.uint32).copy(), bounds_of(
+        np.fromiter(map(len, words), np.int64, len(words))
+    )
 
 
 def words_from(letters: np.ndarray, bounds: np.ndarray) -> list[str]:
