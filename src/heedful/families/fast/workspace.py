@@ -24,7 +24,7 @@ from heedful.text.spelling_kernel import MOST_PIECES, WordScratch
 from heedful.text.tokeniser import room_for
 
 TEXTS_AT_ONCE = 1024
-BYTES_AT_ONCE = 1 << 15  # a longer text gets room of its own, which is not kept
+BYTES_AT_ONCE = 1 << 16  # a longer text gets room of its own, which is not kept
 _CACHE_BYTES = 1 << 23
 
 
