@@ -177,7 +177,7 @@ def test_the_built_in_model_scores_and_explains_the_plain_text():
         "<p>you’re a <b>cl</b>own,</p>shut<br>up 🤡",
     ]
     # Enough rows for several runs of the kernels, and a text too long for their usual room.
-    texts = [*twins * 400, *[plain] * 40, f"<!--{'-' * 40_000}-->{plain}"]
+    texts = [*twins * 400, *[plain] * 40, f"<!--{'-' * 70_000}-->{plain}"]
     assert np.ptp(model.predict_proba([plain, *texts])[:, 1]) == 0
     expected = [(own.contribution, own.attention) for own in model.explain(plain).tokens]
     for text in twins:

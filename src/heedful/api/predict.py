@@ -9,6 +9,7 @@ from heedful.api.arguments import (
     checked_output,
     source_of,
 )
+from heedful.inference.engine import starting_soon
 from heedful.jobs.bulk.job import BulkJob
 from heedful.jobs.bulk.parts import Request
 from heedful.predictors.opening import open_predictor
@@ -47,7 +48,8 @@ def predict(
         encoding=encoding,
         format=format,
     )
-    predictor = open_predictor(model, threads, long_texts, rules=rules, community=community)
+    with starting_soon():
+        predictor = open_predictor(model, threads, long_texts, rules=rules, community=community)
     request = Request(source, prefix, guard_formulas, with_version)
     job = BulkJob(predictor, request, scheduler, progress)
     if file and to_folder:

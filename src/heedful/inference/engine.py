@@ -1,6 +1,9 @@
 """What every family's engine offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +14,22 @@ from heedful.inference.manifest import Manifest
 from heedful.settings import InferenceSettings
 from heedful.storage.bundle import Bundle
 from heedful.text.pipeline import Annotated, TextPipeline
+
+
+starts_soon = ContextVar("starts_soon", default=False)
+
+
+@contextmanager
+def starting_soon() -> Iterator[None]:
+    """An engine that is opened in this block may put work off until a text needs it.
+
+    That suits a command. A server would rather do it all before its first request.
+    """
+    earlier = starts_soon.set(True)
+    try:
+        yield
+    finally:
+        starts_soon.reset(earlier)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The vocabulary of `fast`: the speller's pieces, each with a vector and its usual tag."""
 
+from copy import copy
 from functools import cache
 
 import numpy as np
@@ -27,6 +28,12 @@ class Vocabulary(Speller):
 
     def vectors(self, pieces: slice | np.ndarray) -> np.ndarray:
         return self._vectors[pieces] * self._scales[pieces, None]
+
+    def with_vectors(self, pieces: slice) -> "Vocabulary":
+        """A copy that has only these pieces' vectors, numbered from 0."""
+        other = copy(self)
+        other._vectors, other._scales = self._vectors[pieces], self._scales[pieces]
+        return other
 
     def tag(self, tokens: Tokens, tagset: str) -> np.ndarray:
         """The usual part of speech of each word's last piece."""

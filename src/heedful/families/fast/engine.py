@@ -11,6 +11,7 @@ import numpy as np
 from heedful.compiled.compiling import rehearsal
 from heedful.data.corpus import Inputs
 from heedful.families.fast.features import PieceFeatures
+from heedful.families.fast.late_roles import LateRoles
 from heedful.families.fast.passes import Listener, Passes
 from heedful.families.fast.scoring_kernel import FIRST, JOININGS, MEAN
 from heedful.families.fast.settings import FastInference
@@ -20,7 +21,7 @@ from heedful.families.fast.workspace import TEXTS_AT_ONCE, Workspace, new_worksp
 from heedful.features.contexts import context_numbers
 from heedful.features.windows import cut_windows
 from heedful.inference.decision import Calibrator, Rule
-from heedful.inference.engine import Engine, Reading
+from heedful.inference.engine import Engine, Reading, starts_soon
 from heedful.inference.ngram_weights import NgramWeights
 from heedful.records import Head
 from heedful.storage.bundle import Bundle
@@ -37,7 +38,9 @@ class FastEngine(Engine):
         self.shares_tokens = self.pipeline.splits_as_default
         self.weights = bundle.arrays(NETWORK_FILE)
         self.ngram_weights = NgramWeights.load(bundle, heads)
-        net = tabulate(settings, self.features, self.weights)
+        parts = settings, self.features, self.weights
+        self._late = LateRoles(*parts) if starts_soon.get() else None
+        net = self._late.net if self._late else tabulate(*parts)
         self._tables = tables_of(self.features, net, self.ngram_weights)
         self._idle: list[Workspace] = []  # a list's pop and append are atomic
         if not read_words.signatures:
@@ -47,7 +50,7 @@ class FastEngine(Engine):
     def _compile_together(self, heads: Sequence[Head]) -> None:
         """Goes through the passes with no texts, which shows what kernels they need."""
         work, nothing = self._workspace(), Inputs([], categories=[])
-        work.scanned.bounds[0] = 0
+        work.scanned.bounds[0] = work.words.piece_bounds[0] = 0
         with rehearsal():
             self._book = wordbook_of([])
             passes = self._passes(nothing, np.zeros(0, np.int32), FIRST, np.zeros(0, bool))
@@ -122,7 +125,7 @@ class FastEngine(Engine):
         self, inputs: Inputs, towers: np.ndarray, joining: int, foreign: np.ndarray | None = None
     ) -> Passes:
         logits = np.empty((len(towers), 2, len(self._tables.rivals)), np.float32)
-        shared = self.features, self._book, self._tables
+        shared = self.features, self._book, self._tables, self._late
         return Passes(*shared, inputs, towers, joining, logits, foreign)
 
     def _score(

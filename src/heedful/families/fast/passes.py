@@ -11,6 +11,7 @@ import numpy as np
 from heedful.data.corpus import Inputs
 from heedful.families.fast.features import PieceFeatures
 from heedful.families.fast.language_kernel import mark_foreign
+from heedful.families.fast.late_roles import LateRoles
 from heedful.families.fast.tables import Tables
 from heedful.families.fast.word_cache_kernel import LEXICON_KEY
 from heedful.families.fast.workspace import BYTES_AT_ONCE, Workspace, with_room
@@ -30,6 +31,7 @@ class Passes:
     features: PieceFeatures
     book: Wordbook
     tables: Tables
+    late: LateRoles | None  # if the tables are not whole from the start
     inputs: Inputs
     towers: np.ndarray  # of each text
     joining: int
@@ -68,6 +70,8 @@ class Passes:
             scanned.tokens, scanned.keys, scanned.letters, token_bounds[-1],
             self.book, tables.lookups, work.cache, work.word, words,
         )  # fmt: skip
+        if self.late:
+            self.late.provide(words.pieces[: words.piece_bounds[token_bounds[-1]]])
         if pipeline.lexicon.entries:
             self._mark_lexicon(token_bounds, work)
         if pipeline.own_tags:
