@@ -25,7 +25,6 @@ import heedful
 from benchmarks.pages import RESULTS, ROOT, publish
 from heedful.compiled.compiler import dispatcher_of, numba_types
 from heedful.families.fast.scoring_kernel import score_texts
-from heedful.families.fast.word_cache_kernel import read_words
 from heedful.report.markdown import table
 from heedful.text.mending_kernel import any_suspect
 
@@ -50,14 +49,6 @@ LOOPS = {
     "Looking for HTML and mojibake": (
         any_suspect,
         (r"vpcmpeqb.*%ymm", r"vpcmp\w*b.*%[yz]mm.*%k", r"cmeq.*\.(8|16)b"),
-    ),
-    "Copying a word's entry": (
-        read_words,
-        (
-            r"vmov\w+\s+%ymm\d+, .*\(%r(?!sp)",
-            r"vmov\w+\s+%[yz]mm\d+, .*\(%r(?!sp)",
-            r"stp\s+q.*\[x",
-        ),
     ),
     "A piece's table rows": (
         score_texts,

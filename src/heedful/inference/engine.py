@@ -15,7 +15,6 @@ from heedful.settings import InferenceSettings
 from heedful.storage.bundle import Bundle
 from heedful.text.pipeline import Annotated, TextPipeline
 
-
 starts_soon = ContextVar("starts_soon", default=False)
 
 

@@ -12,7 +12,7 @@ from heedful.families.fast.settings import GATE, OWN, SWEPT, VALUE, WIDEST_GATE
 from heedful.text.vocabulary import Vocabulary
 
 Weights = Mapping[str, np.ndarray]
-_PIECES_AT_ONCE = 1024
+PIECES_AT_ONCE = 1024
 _WHOLE_GATE = 128  # stands for a gate of 1
 
 
@@ -95,8 +95,8 @@ def aligned_zeros(shape: tuple[int, int], dtype: type) -> np.ndarray:
 def _hidden_states(
     vocabulary: Vocabulary, hidden: np.ndarray, bias: np.ndarray
 ) -> Iterator[tuple[slice, np.ndarray]]:
-    for start in range(0, len(vocabulary), _PIECES_AT_ONCE):
-        part = slice(start, min(start + _PIECES_AT_ONCE, len(vocabulary)))
+    for start in range(0, len(vocabulary), PIECES_AT_ONCE):
+        part = slice(start, min(start + PIECES_AT_ONCE, len(vocabulary)))
         states = vocabulary.vectors(part) @ hidden + bias
         yield part, np.maximum(states, 0, out=states)
 
