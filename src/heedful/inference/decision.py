@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from heedful.compiled.compiling import Pinned
 from heedful.inference.decision_kernel import calibrate
 from heedful.records import Head
 from heedful.text.keys import bounds_of
+
+_calibrate = Pinned(calibrate)
 
 
 @dataclass(frozen=True)
@@ -54,5 +57,5 @@ class Calibrator:
         """[rows, members, labels] to [rows, labels]."""
         probabilities = np.empty((len(logits), len(self._bias)))
         logits = np.ascontiguousarray(logits, np.float32)
-        calibrate(logits, self._scales, self._bias, self._bounds, probabilities)
+        _calibrate(logits, self._scales, self._bias, self._bounds, probabilities)
         return probabilities

@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from heedful.compiled.compiling import Pinned
 from heedful.text.mending_kernel import any_suspect, mend_texts
 
 _ENTITY = re.compile(r"&(?:amp;)*(#?[0-9A-Za-z]{1,8};)")
+_any_suspect = Pinned(any_suspect)
 
 
 class MendedBytes(NamedTuple):
@@ -22,7 +24,7 @@ class MendedBytes(NamedTuple):
 
 def mend_bytes(data: np.ndarray, bounds: np.ndarray, *, tags: bool) -> MendedBytes | None:
     """From texts' UTF-8 end to end. None if there is nothing to mend."""
-    if not any_suspect(data):
+    if not _any_suspect(data):
         return None
     spans, changed = np.empty((len(data), 2), np.int32), np.empty(len(bounds) - 1, bool)
     mended = MendedBytes(np.empty_like(data), np.empty_like(bounds), spans, changed)
