@@ -12,6 +12,7 @@ from heedful.report.markdown import table
 from heedful.statistics.tricks import MENDED
 
 PAGE = "docs/benchmarks.md"
+EARLIER = "fast, format 1"  # its runs are from commit 84e220e, as are those of the ablations
 
 
 def mean_score(system: str, names: list[str], rows: int | None = None, part: str = "test") -> float:
@@ -49,11 +50,21 @@ def _ablations(systems: Sequence[str]) -> str:
     columns |= {name: ([name], "test") for name in MAIN}
 
     def change(system: str, names: list[str], part: str) -> str:
-        whole = mean_score("fast", names, None, part)
+        whole = mean_score(EARLIER, names, None, part)
         return _shown(mean_score(system, names, None, part) - whole, "+.1f")
 
     lines = [[system, *(change(system, *own) for own in columns.values())] for system in systems]
-    return table(["fast", *columns], lines)
+    return table([EARLIER, *columns], lines)
+
+
+def _designs() -> str:
+    groups = [MAIN, *([name] for name in MAIN)]
+    lines = [
+        [system, str(rows or "All"), *(_shown(mean_score(system, names, rows)) for names in groups)]
+        for rows in (None, tasks.FEW_ROWS)
+        for system in ("fast", EARLIER)
+    ]
+    return table(["Model", "Rows", "Mean", *MAIN], lines)
 
 
 def _forms_of_accurate() -> str:
@@ -72,6 +83,7 @@ def write_tables(peers: Sequence[str], ablations: Sequence[str]) -> None:
     tables = {
         "quality": _by_task(peers, MAIN, apart=tasks.APART),
         "few rows": _by_task(["fast", "ngram"], MAIN, tasks.FEW_ROWS),
+        "designs": _designs(),
         "few shots": _by_task(few_shot, tasks.FEW_SHOT_TASKS, tasks.FEW_ROWS),
         "distillation": _by_task(taught, tasks.DISTILLED_TASKS, tasks.CODED_ROWS),
         "languages": _by_task(["accurate, multilingual", "fast", "ngram"], tasks.LANGUAGES),

@@ -17,7 +17,7 @@ from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 from heedful.data.corpus import Inputs
 from heedful.families.fast import net as fast
 from heedful.families.fast.features import PieceFeatures
-from heedful.families.fast.pretrained import TRUNK_FILE
+from heedful.families.fast.pretrained import READOUT, TRUNK_FILE
 from heedful.families.table import settings_from
 from heedful.storage.bundle import ASSETS, Bundle
 from heedful.text.pipeline import TextPipeline
@@ -177,10 +177,8 @@ def pretrain(texts: Sequence[str], targets: dict[str, np.ndarray]) -> Bundle:
             {name: round(total, 4) for name, total in totals.items()},
             flush=True,
         )
-    bundle = Bundle()
-    bundle.add_arrays(
-        TRUNK_FILE, {name: weight.numpy() for name, weight in trunk.state_dict().items()}
-    )
+    bundle, weights = Bundle(), trunk.state_dict() | {READOUT: readout.weight.detach()}
+    bundle.add_arrays(TRUNK_FILE, {name: weight.numpy() for name, weight in weights.items()})
     return bundle
 
 

@@ -40,7 +40,7 @@ def trained_pair(long_texts, with_context=False):
     torch.manual_seed(0)
     for name, weight in learner.net.named_parameters():
         if not name.startswith(("trunk.hidden", "trunk.roles")):
-            weight.data += 0.05 * torch.randn_like(weight)
+            weight.data += (0.005 if name == "leanings" else 0.05) * torch.randn_like(weight)
     learner.export(bundle := Bundle())
     step = torch.from_numpy(bundle.arrays("network.safetensors")["reach"]).view(2, 1, -1) / 32_000
     exact = learner.net.trunk.roles_of

@@ -99,6 +99,7 @@ class Trunk(nn.Module):
 class Net(nn.Module):
     centre: Tensor
     spread: Tensor
+    directions: Tensor
 
     def __init__(self, settings: FastSettings, sizes: Sizes) -> None:
         super().__init__()
@@ -113,6 +114,15 @@ class Net(nn.Module):
         towers = 1 if sizes.contexts is None else 2 + sizes.contexts
         self.towers = _zeros(towers, sum(sizes.outputs), 2 * CHANNELS)
         self.tower_bias = _zeros(towers, sum(sizes.outputs))
+        self.lean_on(torch.zeros(0, 2 * CHANNELS))
+
+    def lean_on(self, directions: Tensor) -> None:
+        """Lets each tower move along these directions [K, 2 H] with one weight for each."""
+        self.register_buffer("directions", directions)
+        self.leanings = nn.Parameter(directions.new_zeros(*self.tower_bias.shape, len(directions)))
+
+    def leaning_towers(self) -> Tensor:
+        return self.towers + self.leanings @ self.directions
 
     def _mixed(self, text: Pieces, tasks: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
         """Each expert is a slice of the channels, scaled by the gate of the row's task."""
@@ -130,7 +140,7 @@ class Net(nn.Module):
         return (experts * EXPERTS * g[:, None, :, None]).flatten(1), w, g
 
     def _each_tower(self, mixed: Tensor) -> Tensor:
-        return torch.einsum("bh,toh->bto", mixed, self.towers) + self.tower_bias
+        return torch.einsum("bh,toh->bto", mixed, self.leaning_towers()) + self.tower_bias
 
     def forward(self, batch: Batch) -> Output:
         mixed, w, g = self._mixed(batch.text, batch.tasks)

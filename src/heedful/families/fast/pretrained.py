@@ -17,6 +17,7 @@ from heedful.text.pipeline import TextPipeline
 from heedful.text.vocabulary import default_vocabulary
 
 TRUNK_FILE = "trunk.safetensors"
+READOUT = "readout"  # in that file: the weights that gave pretraining's targets from the channels
 
 
 def blank_model(bundle: Bundle, settings: FastInference, heads: Sequence[Head]) -> None:
@@ -45,5 +46,5 @@ def no_ngrams(heads: Sequence[Head]) -> NgramWeights:
 @cache
 def _trunk() -> dict[str, np.ndarray]:
     stored = shipped(TRUNK_FILE).arrays(TRUNK_FILE)
-    weights = {f"trunk.{name}": weight for name, weight in stored.items()}
+    weights = {f"trunk.{name}": weight for name, weight in stored.items() if name != READOUT}
     return weights | {"reach": reach_of(weights, default_vocabulary())}
