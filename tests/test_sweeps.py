@@ -11,7 +11,7 @@ from toy import easy_rows
 
 import heedful
 from heedful.compiled.compiling import kernel
-from heedful.compiled.vector_kernel import sweep_step
+from heedful.compiled.vector_kernel import sweep_rows
 from heedful.families.fast.settings import GATE, OWN, SWEPT, VALUE
 from heedful.families.fast.sweep import by_doubling, sweep
 from heedful.storage.bundle import Bundle
@@ -44,27 +44,29 @@ def test_each_form_has_the_outputs_and_gradients_of_a_plain_loop(form, length):
 
 
 @kernel
-def one_step(output, highest, state, mark, roles, scales):
-    sweep_step(output, highest, state, mark, roles, scales)
+def sweep_once(outputs, highest, roles, scales, pieces, marks, rows):
+    sweep_rows(outputs, highest, roles, scales, pieces, marks, rows, len(rows), (0, 0))
 
 
-def test_the_engines_step_rounds_and_stops_at_the_largest_integer():
+def test_the_engines_sweeps_round_and_stop_at_the_largest_integer():
     source = np.random.default_rng(0)
-    state, mark, highest = source.integers(-32_000, 32_000, (3, SWEPT), np.int16)
-    mark //= 4
-    roles, scales = source.integers(-124, 125, (3, SWEPT), np.int8), np.array([90, 200], np.int16)
-    own, value, gate = roles.astype(int)
-    passed = (state * gate + 64) // 128
-    outputs = (passed + 90 * own + mark).clip(0, 2**15 - 1)
-    expected = (
-        outputs,
-        np.maximum(highest, outputs),
-        (passed + 200 * value).clip(-(2**15), 2**15 - 1),
-    )
-    assert (expected[2] != passed + 200 * value).any()
-    output = np.empty(SWEPT, np.int16)
-    one_step(output, highest, state, mark, roles, scales)
-    np.testing.assert_array_equal([output, highest, state], expected)
+    roles = source.integers(-124, 125, (5, 2, 3, SWEPT), np.int8)
+    scales = source.integers(100, 200, (5, 2), np.int16)
+    marks = source.integers(-5000, 5000, (4, 2, SWEPT), np.int16)
+    pieces, rows = source.integers(5, size=9, dtype="u2"), source.integers(4, size=9, dtype="u4")
+    expected = np.empty((9, 2, SWEPT), int)
+    for side, places in enumerate([range(9), reversed(range(9))]):
+        state = 0
+        for at in places:
+            own, value, gate = roles[pieces[at], side].astype(int)
+            passed = (state * gate + 64) // 128
+            expected[at, side] = passed + scales[pieces[at], OWN] * own + marks[rows[at], side]
+            state = (passed + scales[pieces[at], VALUE] * value).clip(-(2**15), 2**15 - 1)
+    assert expected.max() >= 2**15
+    outputs, highest = np.empty(expected.shape, np.int16), np.empty((2, SWEPT), np.int16)
+    sweep_once(outputs, highest, roles, scales, pieces, marks, rows)
+    np.testing.assert_array_equal(outputs, expected.clip(0, 2**15 - 1))
+    np.testing.assert_array_equal(highest, outputs.max(axis=0))
 
 
 def far_apart(count, seed):

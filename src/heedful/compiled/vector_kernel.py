@@ -14,6 +14,7 @@ LANES = 128  # the length of a row
 LINE_BYTES = 64
 _HALF = LANES // 2
 _SHORTS, _HALF_SHORTS = (ir.VectorType(ir.IntType(16), lanes) for lanes in (LANES, _HALF))
+_INDEX = ir.IntType(64)
 _BYTES = ir.VectorType(ir.IntType(8), LANES)
 _FLOATS, _HALF_FLOATS = (ir.VectorType(ir.FloatType(), lanes) for lanes in (LANES, _HALF))
 _SATURATED_SUM = f"llvm.sadd.sat.v{_HALF}i16"
@@ -79,7 +80,7 @@ def rectify_sum(typing: Any, state: Any, highest: Any, mark: Any, rows: Any, sca
 
 def _widened(builder: Any, start: Any, row: int) -> Any:
     """One of several half rows of 8-bit integers, in 16 bits."""
-    address = builder.gep(start, [ir.IntType(64)(row * _HALF)])
+    address = builder.gep(start, [_INDEX(row * _HALF)])
     return builder.sext(_load(builder, address, ir.VectorType(ir.IntType(8), _HALF)), _HALF_SHORTS)
 
 
@@ -112,36 +113,90 @@ def _rounded_product(context: Any, builder: Any, first: Any, second: Any) -> Any
     return builder.trunc(builder.ashr(builder.add(product, wide(1 << 14)), wide(15)), _HALF_SHORTS)
 
 
-@intrinsic
-def sweep_step(
-    typing: Any, output: Any, highest: Any, state: Any, mark: Any, roles: Any, scales: Any
-) -> Built:
-    """One piece of a sweep, on half a row of 16-bit integers.
+def _item(builder: Any, start: Any, at: Any) -> Any:
+    """An unsigned number of an array, as an index."""
+    return builder.zext(builder.load(builder.gep(start, [at])), _INDEX)
 
-    `roles` is three half rows in 8 bits: own and value, which have `scales`, and gate, in 128ths.
-    passed = gate * state; state = passed + value; output = max(passed + own + mark, 0); and
-    highest = max(highest, output).
+
+def _row(builder: Any, start: Any, row: Any, width: int) -> Any:
+    return builder.gep(start, [builder.mul(row, _INDEX(width))])
+
+
+def _fetch(builder: Any, start: Any, offset: Any) -> None:
+    number = ir.IntType(32)
+    address = builder.gep(builder.bitcast(start, cgutils.voidptr_t), [offset])
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [address, number(0), number(3), number(1)])  # to read; keep; data
+
+
+def _sweep_step(
+    context: Any, builder: Any, state: Any, mark: Any, roles: Any, scales: Any
+) -> tuple[Any, Any]:
+    """The next state, and the output. The last three arguments are where a piece's own start."""
+    own, value, gate = (_widened(builder, roles, row) for row in range(3))
+    own, value = (
+        builder.mul(row, _splat(builder, builder.load(builder.gep(scales, [_INDEX(at)])), _HALF))
+        for at, row in enumerate((own, value))
+    )
+    own = builder.add(own, _load(builder, mark, _HALF_SHORTS))
+    passed = _rounded_product(context, builder, state, builder.shl(gate, _HALF_SHORTS(8)))
+    # The sums stop at the largest integer, in case roundings should add up to pass it.
+    state, total = (_call(builder, _SATURATED_SUM, passed, added) for added in (value, own))
+    return state, _larger(builder, total, _HALF_SHORTS(None))
+
+
+@intrinsic
+def sweep_rows(
+    typing: Any,
+    outputs: Any,
+    highest: Any,
+    roles: Any,
+    scales: Any,
+    pieces: Any,
+    marks: Any,
+    mark_rows: Any,
+    count: Any,
+    ahead: Any,
+) -> Built:
+    """Sweeps `count` pieces from the left in the first half of each row, and back in the second.
+
+    At each piece: passed = gate * state; state = passed + value; output = max(passed + own + mark,
+    0). `roles` has own and value, which have `scales`, and gate, in 128ths, for each half.
+    `ahead` says for each sweep how far on in `pieces` it asks memory for rows.
     """
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         starts = _starts(context, builder, signature, arguments)
-        to_output, to_highest, to_state, from_mark, from_roles, from_scales = starts
-        own, value, gate = (_widened(builder, from_roles, row) for row in range(3))
-        own, value = (
-            builder.mul(row, _splat(builder, builder.load(builder.gep(from_scales, [at])), _HALF))
-            for row, at in ((own, ir.IntType(64)(0)), (value, ir.IntType(64)(1)))
-        )
-        own = builder.add(own, _load(builder, from_mark, _HALF_SHORTS))
-        gate = builder.shl(gate, _HALF_SHORTS(8))
-        passed = _rounded_product(context, builder, _load(builder, to_state, _HALF_SHORTS), gate)
-        # The sums stop at the largest integer, in case roundings should add up to pass it.
-        state, total = (_call(builder, _SATURATED_SUM, passed, added) for added in (value, own))
-        total = _larger(builder, total, ir.Constant(_HALF_SHORTS, None))
-        top = _larger(builder, total, _load(builder, to_highest, _HALF_SHORTS))
-        for row, start in ((state, to_state), (top, to_highest), (total, to_output)):
-            _store(builder, row, start)
+        to_outputs, to_highest, of_roles, of_scales, of_pieces, of_marks, of_mark_rows = starts
+        last = builder.sub(arguments[7], _INDEX(1))
+        for side, distance in enumerate(cgutils.unpack_tuple(builder, arguments[8])):
+            half = [_INDEX(side * _HALF)]
+            # The compiler keeps these two in registers.
+            state, top = (cgutils.alloca_once_value(builder, _HALF_SHORTS(None)) for _ in range(2))
+            with cgutils.for_range(builder, arguments[7]) as loop:
+                coming = _item(builder, of_pieces, builder.add(loop.index, distance))
+                _fetch(builder, _row(builder, of_scales, coming, 2), _INDEX(0))
+                for offset in range(0, 3 * (_HALF if side else LANES), LINE_BYTES):
+                    _fetch(builder, _row(builder, of_roles, coming, 3 * LANES), _INDEX(offset))
+                at = builder.sub(last, loop.index) if side else loop.index
+                piece, mark = (_item(builder, start, at) for start in (of_pieces, of_mark_rows))
+                role = _row(builder, of_roles, piece, 3 * LANES)
+                following, output = _sweep_step(
+                    context,
+                    builder,
+                    builder.load(state),
+                    builder.gep(_row(builder, of_marks, mark, LANES), half),
+                    builder.gep(role, [_INDEX(3 * side * _HALF)]),
+                    _row(builder, of_scales, piece, 2),
+                )
+                builder.store(following, state)
+                builder.store(_larger(builder, output, builder.load(top)), top)
+                _store(builder, output, builder.gep(_row(builder, to_outputs, at, LANES), half))
+            _store(builder, builder.load(top), builder.gep(to_highest, half))
 
-    return types.void(output, highest, state, mark, roles, scales), build
+    arrays = outputs, highest, roles, scales, pieces, marks, mark_rows
+    return types.void(*arrays, types.int64, types.UniTuple(types.int64, 2)), build
 
 
 @intrinsic
@@ -228,10 +283,6 @@ def prefetch(typing: Any, row: Any, offset: Any) -> Built:
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         (start,) = _starts(context, builder, signature, arguments)
-        number = ir.IntType(32)
-        address = builder.gep(builder.bitcast(start, cgutils.voidptr_t), [arguments[1]])
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, number(0), number(3), number(1)])  # to read; keep; data
+        _fetch(builder, start, arguments[1])
 
     return types.void(row, types.int64), build

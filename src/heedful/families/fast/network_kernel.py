@@ -12,10 +12,10 @@ from heedful.compiled.vector_kernel import (
     dot,
     prefetch,
     rectify_sum,
-    sweep_step,
+    sweep_rows,
     weighted_sum,
 )
-from heedful.families.fast.settings import EXPERTS, SWEPT
+from heedful.families.fast.settings import EXPERTS
 
 PIECES_AHEAD = 12  # how early a piece's rows are asked of memory
 
@@ -36,13 +36,14 @@ class Network(NamedTuple):
 
 
 class Window(NamedTuple):
-    """Room for one window's work. The first three have a place for each of its pieces."""
+    """Room for one window's work. The first five have a place for each of its pieces."""
 
     categories: np.ndarray
+    mark_rows: np.ndarray
+    distinct: np.ndarray  # its categories, each once
     shares: np.ndarray
     states: np.ndarray  # [pieces, H]
     highest: np.ndarray  # [H]
-    carried: np.ndarray  # [H] the states of the two sweeps
     pooled: np.ndarray  # [2 H]
     weights: np.ndarray  # [categories]; -1 for one that is not in the window
     gate: np.ndarray  # [experts]
@@ -76,44 +77,40 @@ def _add_hits(total: np.ndarray, mark: np.ndarray, lexicon_marks: np.ndarray, hi
 
 
 @inlined
-def _ask_for(net: Network, piece: int) -> None:
-    prefetch(net.role_scales, net.role_scales.strides[0] * piece)
-    for offset in range(0, 3 * LANES, LINE_BYTES):
-        prefetch(net.roles[piece], offset)
-
-
-@inlined
 def _sweep(net: Network, pieces: Pieces, first: int, length: int, window: Window) -> None:
-    """The first half of the channels reads from the left, and the second from the right."""
-    highest, carried = window.highest, window.carried
-    for channel in range(LANES):
-        carried[channel] = 0
-    for step in range(length):
-        at, place = np.uint64(step), np.uint64(first + step)
-        _ask_for(net, pieces.numbers[np.uint64(first + step + PIECES_AHEAD)])
-        token, piece, output = pieces.owners[place], pieces.numbers[place], window.states[at]
-        window.categories[at] = pieces.marks[token] // np.uint32(3)
-        mark = net.marks[pieces.marks[token]]
-        if pieces.hits[token]:  # the second sweep finds its half of this sum still there
-            _add_hits(output, mark, net.lexicon_marks, pieces.hits[token])
-            mark = output
-        sweep_step(output, highest, carried, mark, net.roles[piece, 0], net.role_scales[piece])
-    highest, carried = highest[SWEPT:], carried[SWEPT:]
-    for step in range(length):
-        at, place = np.uint64(length - 1 - step), np.uint64(first + length - 1 - step)
-        token, piece, output = pieces.owners[place], pieces.numbers[place], window.states[at]
-        mark = output if pieces.hits[token] else net.marks[pieces.marks[token]]
-        roles, scales = net.roles[piece, 1], net.role_scales[piece]
-        sweep_step(output[SWEPT:], highest, carried, mark[SWEPT:], roles, scales)
+    marks, rows, hits = net.marks, window.mark_rows, np.uint64(0)
+    for at in range(length):
+        token = pieces.owners[np.uint64(first + at)]
+        rows[at] = row = pieces.marks[token]
+        window.categories[at] = row // np.uint32(3)
+        hits |= pieces.hits[token]
+    if hits:  # each piece's sum of marks then waits where its output will go
+        marks = window.states
+        for at in range(length):
+            for channel in range(LANES):
+                marks[at, channel] = net.marks[rows[at], channel]
+            own = pieces.hits[pieces.owners[first + at]]
+            _add_hits(marks[at], marks[at], net.lexicon_marks, own)
+            rows[at] = at
+    # The sweep back asks for rows of the next window, so that memory is never idle.
+    numbers = pieces.numbers[first:]
+    ahead = PIECES_AHEAD, min(length + PIECES_AHEAD, len(numbers) - length)
+    roles, scales = net.roles, net.role_scales
+    sweep_rows(window.states, window.highest, roles, scales, numbers, marks, rows, length, ahead)
 
 
 @inlined
 def _slide(net: Network, pieces: Pieces, first: int, length: int, window: Window) -> None:
     """Models of earlier releases read three pieces at a time."""
+    for channel in range(LANES):
+        window.highest[channel] = 0
     left = edge = np.uint64(len(net.roles) - 1)
     for at in range(length):
         place = np.uint64(first + at)
-        _ask_for(net, pieces.numbers[np.uint64(first + at + PIECES_AHEAD)])
+        coming = pieces.numbers[np.uint64(first + at + PIECES_AHEAD)]
+        prefetch(net.role_scales, 2 * coming)
+        for offset in range(0, 3 * LANES, LINE_BYTES):
+            prefetch(net.roles[coming], offset)
         token, centre = pieces.owners[place], np.uint64(pieces.numbers[place])
         right = np.uint64(pieces.numbers[np.uint64(first + at + 1)]) if at + 1 < length else edge
         state, mark = window.states[at], net.marks[pieces.marks[token]]
@@ -144,21 +141,24 @@ def run_network(
 ) -> None:
     """Fills the first member's logits for so many pieces, from `first` on."""
     highest, pooled, weights, gate = window.highest, window.pooled, window.weights, window.gate
-    for channel in range(LANES):
-        highest[channel] = 0
     _read(net.roles, net, pieces, first, length, window)
 
     for channel in range(LANES):
         pooled[channel] = highest[channel]
     for category in range(len(weights)):
         weights[category] = -1
+    # Listing the categories first takes no branch, which the processor would often guess wrong.
+    count = np.uint64(0)
+    for at in range(length):
+        window.distinct[count] = category = window.categories[at]
+        count += np.uint64(weights[category] < 0)
+        weights[category] = 0
+    for category in window.distinct[:count]:
+        score = dot(net.category_weights[category], pooled) + net.category_bias[category]
+        weights[category] = min(max(0.2 * score + 0.5, 0), 1)
     shrink = np.float32(1 / np.sqrt(length))
     for at in range(length):
-        category = window.categories[at]
-        if weights[category] < 0:
-            score = dot(net.category_weights[category], pooled) + net.category_bias[category]
-            weights[category] = min(max(0.2 * score + 0.5, 0), 1)
-        window.shares[at] = weights[category] * shrink
+        window.shares[at] = weights[window.categories[at]] * shrink
     weighted_sum(pooled[LANES:], window.states, window.shares, length)
     for at in range(2 * LANES):
         pooled[at] = pooled[at] * net.scale[at] - net.shift[at]

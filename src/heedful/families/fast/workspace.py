@@ -51,10 +51,11 @@ def new_workspace(tables: Tables, window_size: int, scan: Callable[..., Any]) ->
     pieces = MOST_PIECES * window_size
     window = Window(
         categories=np.empty(pieces, np.uint32),
+        mark_rows=np.empty(pieces, np.uint32),
+        distinct=np.empty(pieces, np.uint32),
         shares=np.empty(pieces, np.float32),
         states=aligned_zeros((pieces, LANES), np.int16),
         highest=aligned_zeros((1, LANES), np.int16)[0],
-        carried=aligned_zeros((1, LANES), np.int16)[0],
         pooled=aligned_zeros((1, 2 * LANES), np.float32)[0],
         weights=np.empty(len(tables.net.category_bias), np.float32),
         gate=np.empty(EXPERTS, np.float32),
