@@ -48,10 +48,11 @@ class NgramWeights:
         return idf
 
     @cached_property
-    def _by_bucket(self) -> np.ndarray:
-        weights = np.zeros((BUCKETS, self.weights.shape[1]), np.float32)
-        weights[self.buckets] = self.weights
-        return weights
+    def _table(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each bucket's row, and the rows. The first is zeros, for unused buckets."""
+        rows = np.zeros(BUCKETS, np.int32)
+        rows[self.buckets] = np.arange(1, len(self.buckets) + 1)
+        return rows, np.pad(self.weights.astype(np.float32), ((1, 0), (0, 0)))
 
     def columns(self) -> np.ndarray:
         """The label, among those of every head, that each column of weights is for."""
@@ -61,7 +62,10 @@ class NgramWeights:
 
     def logits(self, features: "sparse.csr_matrix") -> np.ndarray:
         logits = np.zeros((features.shape[0], head_slices(self.heads)[-1].stop), np.float32)
-        logits[:, self.columns()] = features @ self._by_bucket + self.bias
+        rows, weights = self._table
+        layout = features.data, rows[features.indices], features.indptr
+        used = type(features)(layout, shape=(features.shape[0], len(weights)))
+        logits[:, self.columns()] = used @ weights + self.bias
         return logits
 
 

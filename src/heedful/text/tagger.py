@@ -16,7 +16,7 @@ from heedful.text.tokens import Tokens
 BUCKETS = 1 << 17
 WEIGHTS_FILE, TAGS_FILE, _SPACY_FILE = "tagger.safetensors", "tagger.json", "spacy.json"
 _DIGITS = re.compile("[0-9]+")
-_TOKENS_AT_ONCE = 1 << 15
+_TOKENS_AT_ONCE = 1 << 11  # so that the work on them stays in the cache
 
 
 class Tagger(Protocol):
@@ -71,17 +71,22 @@ def tagging_features(tokens: Tokens, usual_tags: Mapping[str, str]) -> np.ndarra
         np.repeat(ends, tokens.lengths) for ends in (tokens.bounds[:-1], tokens.bounds[1:])
     )
 
-    def of_words(values: Sequence[str]) -> np.ndarray:
-        return word_keys(values)[tokens.word_ids]
+    # Each NumPy call costs more than a short text's arithmetic, so the calls are few.
+    places = position + np.arange(-2, 3)[:, None]
+    places[(places < first) | (places >= last)] = len(position)
+    edge = np.array([99], np.uint64)
 
     def near(values: np.ndarray, offset: int) -> np.ndarray:
-        inside = (position + offset >= first) & (position + offset < last)
-        return np.where(inside, np.roll(values, -offset), np.uint64(99))
+        return np.concatenate((values, edge))[places[offset + 2]]
 
-    word = of_words(words)
-    usual = of_words([usual_tags.get(w) or w[-2:] for w in words])
-    ending = [of_words([w[-size:] for w in words]) for size in (1, 2, 3, 4)]
-    opening = [of_words([w[:size] for w in words]) for size in (1, 3)]
+    forms = [
+        *words,
+        *(usual_tags.get(w) or w[-2:] for w in words),
+        *(w[-size:] for size in (1, 2, 3, 4) for w in words),
+        *(w[:size] for size in (1, 3) for w in words),
+    ]
+    word, usual, *parts = word_keys(forms).reshape(8, len(words))[:, tokens.word_ids]
+    ending, opening = parts[:4], parts[4:]
     shape = (3 * tokens.kinds + tokens.cases).astype(np.uint64)
     before, after = near(usual, -1), near(usual, 1)
     templates = [
@@ -104,14 +109,22 @@ def tagging_features(tokens: Tokens, usual_tags: Mapping[str, str]) -> np.ndarra
         (after, near(usual, 2)),
     ]
     features = np.empty((len(position), len(templates)), np.int32)
-    for column, parts in enumerate(templates):
-        state = np.full(len(position), column + 1, np.uint64)
-        for part in parts:
-            state = ((state << np.uint64(20)) ^ (state >> np.uint64(29)) ^ part) * np.uint64(
-                0x9E3779B97F4A7C15
-            )
-        features[:, column] = (state >> np.uint64(40)) % np.uint64(BUCKETS)
+    for start in range(0, len(position), _TOKENS_AT_ONCE):
+        part = slice(start, start + _TOKENS_AT_ONCE)
+        features[part] = _hashed([[values[part] for values in own] for own in templates]).T
     return features
+
+
+def _hashed(templates: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
+    """[templates, tokens] buckets. Each template's hash starts from its number."""
+    numbers = np.arange(1, len(templates) + 1, dtype=np.uint64)
+    states = np.repeat(numbers[:, None], len(templates[0][0]), axis=1)
+    for depth in range(max(map(len, templates))):
+        rows = [row for row, parts in enumerate(templates) if len(parts) > depth]
+        state, parts = states[rows], np.array([templates[row][depth] for row in rows])
+        mixed = (state << np.uint64(20)) ^ (state >> np.uint64(29)) ^ parts
+        states[rows] = mixed * np.uint64(0x9E3779B97F4A7C15)
+    return (states >> np.uint64(40)) % np.uint64(BUCKETS)
 
 
 class SpacyTagger:
