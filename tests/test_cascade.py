@@ -8,6 +8,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from toy import easy_rows, sentence
 
 import heedful
@@ -15,6 +17,7 @@ from heedful.data.corpus import Inputs
 from heedful.families.loading import read_manifest
 from heedful.inference.bands import Band
 from heedful.predictors.cascade import Cascade, cascade_bundle
+from heedful.predictors.passages import sentences_of
 from heedful.storage import bundle as storage
 from heedful.storage.bundle import Bundle, open_model
 
@@ -89,6 +92,31 @@ def test_the_careful_stage_reads_only_the_doubtful_windows(cascade, monkeypatch)
     cascade.probabilities(Inputs([LONG.replace(RUDE, GERMAN), " ".join([GERMAN] * 9)]))
     assert any(GERMAN in window and "garden" in window for window in read)
     assert " ".join([GERMAN] * 9) in read  # with no window to skip, a text is read whole
+
+
+def test_the_worst_sentence_counts_by_its_odds_and_is_explained(stages, cascade):
+    threat, bands = "I will kill you.", [Band(0.01, None)] * len(cascade.bands)
+    text, at = Inputs([f"{KIND} {KIND} {threat} {KIND}"]), cascade.head_index("threat")
+    column = cascade.slices[at].start + 1
+    plain, reading = (
+        Cascade(cascade_bundle(*stages, bands, sentence_odds=odds)) for odds in (None, 0.5)
+    )
+    alone = cascade.careful.probabilities(Inputs([threat]))[0, column]
+    found = reading.probabilities(text)[0, column]
+    assert found / (1 - found) == pytest.approx(0.5 * alone / (1 - alone))
+    assert found > plain.probabilities(text)[0, column]
+    assert reading.focus(text, at).inputs.texts == [threat]
+    assert plain.bundle.manifest["cascade"]["version"] == 1
+
+
+@settings(max_examples=100, derandomize=True)
+@given(st.lists(st.text("ab .!?\n。é", max_size=300), max_size=4))
+def test_sentences_point_into_their_texts(texts):
+    cut = sentences_of(Inputs([*texts, f"{KIND} {KIND} Go away."]))
+    assert cut.inputs.texts[-1] == "Go away."
+    for sentence_, row, start in zip(cut.inputs.texts, cut.rows, cut.starts, strict=True):
+        if row < len(texts):
+            assert texts[row].startswith(sentence_, start) and "\n" not in sentence_
 
 
 def test_an_explanation_is_that_of_the_stage_that_decided(cascade):

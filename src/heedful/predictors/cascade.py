@@ -15,7 +15,7 @@ from heedful.errors import HeedfulError, listing
 from heedful.inference.bands import Band, band_scores, below, outside
 from heedful.inference.decision import Rule
 from heedful.predictors.base import Assessment, Focus, Opener, Predictor
-from heedful.predictors.passages import Passages, passages_of
+from heedful.predictors.passages import Passages, passages_of, sentences_of
 from heedful.predictors.saved import SavedModel
 from heedful.report.cascade_card import with_cascade_card
 from heedful.storage.bundle import EXTENDED_FORMAT, Bundle
@@ -28,7 +28,7 @@ from heedful.version import __version__
 
 QUICK, CAREFUL = "quick", "careful"
 _EARLIER = "earlier"
-_VERSION = 1  # of the way that rows are routed, on which a saved cascade's scores depend
+_VERSION = 2  # of the way that rows are routed. The first reads no sentence by itself
 _Test = Callable[[np.ndarray, Sequence[Band]], np.ndarray]
 _STAGE_NAMES = np.array([CAREFUL, QUICK], object)
 
@@ -40,6 +40,7 @@ def cascade_bundle(
     record: Mapping[str, Any] | None = None,
     *,
     earlier: tuple[Bundle, Sequence[Band]] | None = None,
+    sentence_odds: float | None = None,
 ) -> Bundle:
     """The folder of a cascade, which decides by the careful stage's thresholds.
 
@@ -47,9 +48,15 @@ def cascade_bundle(
 
     Bands are chosen together, and one head's may cover another's errors. So when adapting replaces
     a head, the `earlier` quick stage stays, and must also be sure of a text by its own bands.
+
+    With `sentence_odds`, the careful stage also reads a text's worst sentence by itself, since
+    polite words around abuse lower its score. Out of context it is less sure evidence, so its odds
+    are multiplied by this.
     """
     stages = {QUICK: quick, CAREFUL: careful}
-    routing = {"version": _VERSION, "bands": [band._asdict() for band in bands]}
+    routing: dict[str, Any] = {"version": 1, "bands": [band._asdict() for band in bands]}
+    if sentence_odds:
+        routing |= {"version": _VERSION, "sentence_odds": sentence_odds}
     if earlier:
         stages[_EARLIER], routing["earlier_bands"] = earlier[0], [b._asdict() for b in earlier[1]]
     bundle = joined_stages(stages)
@@ -134,6 +141,7 @@ class Cascade(Predictor):
             SavedModel(stage_of(bundle, stage), threads, long_texts) for stage in (QUICK, CAREFUL)
         ]
         self._earlier_bands = [Band(**band) for band in stored.get("earlier_bands", ())]
+        self.sentence_odds: float | None = stored.get("sentence_odds")
         self._earlier = None
         if self._earlier_bands:
             self._earlier = SavedModel(stage_of(bundle, _EARLIER), threads, long_texts)
@@ -212,6 +220,14 @@ class Cascade(Predictor):
         return in_its_language(self.quick, inputs, sure)
 
     def _carefully(self, inputs: Inputs) -> np.ndarray:
+        probabilities = self._by_windows(inputs)
+        if worst := self._worst_sentences(inputs):
+            rows, found = worst[0].rows, worst[1]
+            pairs = np.stack([probabilities[rows], found], axis=1).reshape(2 * len(rows), -1)
+            probabilities[rows] = self._worst(pairs, 2 * np.arange(len(rows)))
+        return probabilities
+
+    def _by_windows(self, inputs: Inputs) -> np.ndarray:
         if not self._skips_windows or not len((cut := passages_of(self.careful, inputs)).rows):
             return self.careful.probabilities(inputs)
         doubtful = self._doubtful(cut)
@@ -225,6 +241,23 @@ class Cascade(Predictor):
             by_window = self.careful.probabilities(cut.inputs.take(read))
             probabilities[partly] = self._worst(by_window, cut.rows[read].searchsorted(partly))
         return probabilities
+
+    def _worst_sentences(self, inputs: Inputs) -> tuple[Passages, np.ndarray] | None:
+        """Each row's sentence that the quick stage doubts most, if any, and its probabilities."""
+        reads_them = self.sentence_odds and self._skips_windows
+        if not reads_them or not len((cut := sentences_of(inputs)).rows):
+            return None
+        scores = band_scores(self._quickly(cut.inputs), self.heads)
+        firsts = np.unique(cut.rows, return_index=True)[1]
+        worst = np.lexsort((-scores.max(axis=1), cut.rows))[firsts]
+        if not len(worst := worst[~below(scores[worst], self.bands)]):
+            return None
+        cut = Passages(cut.inputs.take(worst), cut.rows[worst], cut.starts[worst])
+        found = self.careful.probabilities(cut.inputs)
+        for at, own in enumerate(self.slices):
+            found[:, own.start + self.positive(at)] *= self.sentence_odds
+            found[:, own] /= found[:, own].sum(axis=1, keepdims=True)
+        return cut, found
 
     def _doubtful(self, cut: Passages) -> np.ndarray:
         """The windows that the careful stage must read. Each text's worst is among them."""
@@ -257,6 +290,10 @@ class Cascade(Predictor):
         settled = bool(self._settle(one)[1][0])
         stage = self.quick if settled else self.careful
         own = stage.head_index(self.heads[head].name)
+        if not settled and (worst := self._worst_sentences(one)):
+            (sentence, found), column = worst, self.slices[head].start + self.positive(head)
+            if found[0, column] > self._by_windows(one)[0, column]:
+                return Focus(stage, stage.suited(sentence.inputs), own, int(sentence.starts[0]))
         # Each token removed costs a pass over the text, which only the quick stage can afford.
         by_worst = not settled and stage.joining == "worst"
         fits = len(stage.tokenise(one.texts).word_ids) <= stage.cost.explained_tokens

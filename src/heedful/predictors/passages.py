@@ -1,5 +1,6 @@
-"""A model's windows over long texts, each cut out as a text of its own."""
+"""The windows and the sentences of long texts, each cut out as a text of its own."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,6 +8,11 @@ import numpy as np
 from heedful.data.corpus import Inputs
 from heedful.features.windows import spans
 from heedful.predictors.saved import SavedModel
+
+# A saved cascade's scores depend on this. A longer run of text is left to the windows.
+_SENTENCE = re.compile(r"[^\s.!?。！？।؟][^\n.!?。！？।؟]*[.!?。！？।؟]*")
+_SENTENCE_CHARACTERS = range(8, 161)
+_LEAST_AROUND = 100  # characters
 
 
 @dataclass(frozen=True)
@@ -38,3 +44,15 @@ def passages_of(model: SavedModel, inputs: Inputs) -> Passages:
         pairs = zip(whole.categories, offsets, strict=True)
         tags = [" ".join(split[cell][first : first + size]) for cell, first in pairs]
     return Passages(replace(whole, texts=pieces, categories=tags), long[texts], starts)
+
+
+def sentences_of(inputs: Inputs) -> Passages:
+    """The short sentences that have much more text around them."""
+    found = [
+        (row, match.start(), match[0])
+        for row, text in enumerate(inputs.texts)
+        for match in _SENTENCE.finditer(text)
+        if len(match[0]) in _SENTENCE_CHARACTERS and len(text) - len(match[0]) >= _LEAST_AROUND
+    ]
+    owners, starts = (np.array([own[at] for own in found], np.int64) for at in range(2))
+    return Passages(replace(inputs.take(owners), texts=[own[2] for own in found]), owners, starts)

@@ -52,7 +52,14 @@ def adapt_cascade(parent: Cascade, adapt: Callable[[Bundle, bool], "Trained"]) -
     scored_on = f"{careful.summary.scored_on}, by the careful stage"
     summary = replace(careful.summary, model="cascade", scored_on=scored_on)
     record = {**asdict(summary), "notes": [said]}
-    bundle = cascade_bundle(quick.bundle, careful.bundle, [*bands, *kept], record, earlier=earlier)
+    bundle = cascade_bundle(
+        quick.bundle,
+        careful.bundle,
+        [*bands, *kept],
+        record,
+        earlier=earlier,
+        sentence_odds=parent.sentence_odds,
+    )
     return replace(careful, bundle=bundle, summary=summary)
 
 

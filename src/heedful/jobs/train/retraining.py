@@ -237,7 +237,9 @@ def _joined(parent: Cascade, quick: _Stage, careful: _Stage, leading: Sequence[s
     names = [head.name for head in parent.heads]
     bands = [parent.bands[names.index(name)] for name in dict.fromkeys([*leading, *names])]
     earlier = parent.as_earlier(replacing=True)
-    return cascade_bundle(quick.bundle, careful.bundle, bands, earlier=earlier)
+    return cascade_bundle(
+        quick.bundle, careful.bundle, bands, earlier=earlier, sentence_odds=parent.sentence_odds
+    )
 
 
 def _routed(both: tuple[Cascade, Cascade], inputs: Inputs, quick: Moved, careful: Moved) -> Moved:
