@@ -3,12 +3,14 @@
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from toy import easy_rows
 
 import heedful
 from heedful.storage.bundle import BUILTIN, CARD
 from pretraining.moderation.heads import HEADS, KINDS_OF_TOXICITY, LANGUAGES
+from pretraining.moderation.sets import MODEL_WRITTEN
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 THANKS_AND_INSULTS = {
@@ -70,8 +72,19 @@ def test_whatever_is_a_kind_of_toxicity_is_toxic(model):
         assert (model.predict(MIXED, head=head) <= toxic).all()
 
 
+def test_hate_just_over_its_own_lower_threshold_is_flagged_as_toxic(model):
+    rows = pl.read_csv(MODEL_WRITTEN / "es.tsv", separator="\t", quote_char=None)
+    texts = rows.filter(pl.col("kind").is_in(["hate", "quote", "group"]))["text"][:300].to_list()
+    hateful, toxic = model.predict(texts, head="hate"), model.predict(texts)
+    chances = model.predict_heads(texts)["hate"][:, 1]
+    assert chances[hateful == 1].min() < model._predictor.rules[0].thresholds[1]
+    assert (hateful <= toxic).all()
+
+
+@pytest.mark.parametrize("sentences", [2, 43])
 @pytest.mark.parametrize(
-    ("sentences", "abuse", "head"), [(2, THREAT, "threat"), (43, "You stupid idiot.", "insult")]
+    ("abuse", "head"),
+    [(THREAT, "threat"), ("I am going to kill you.", "threat"), ("You stupid idiot.", "insult")],
 )
 def test_abuse_after_polite_sentences_is_flagged_and_explained(model, sentences, abuse, head):
     polite = "Thank you for the careful edits to this article, which I enjoyed very much. "
@@ -104,6 +117,7 @@ def test_it_learns_a_new_head_and_keeps_the_others(model):
     assert [*ours.heads] == ["removed", *HEADS]
     texts, labels = easy_rows(30, seed=1)
     assert np.mean(ours.predict(texts) == labels) > 0.9
+    assert ours._predictor.sentence_odds == model._predictor.sentence_odds is not None
     assert ours.predict([THREAT, *HARMLESS], head="threat").tolist() == [1, 0, 0, 0]
 
 

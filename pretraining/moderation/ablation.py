@@ -6,19 +6,21 @@ Training the whole encoder for each part and seed would take a day of one core.
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import torch
 from sklearn.metrics import roc_auc_score
 from torch import Tensor, nn
 
-from pretraining.moderation.encoder import draws
+from pretraining.moderation.encoding import encode, kept_subwords, open_features
 from pretraining.moderation.examples import Examples
 from pretraining.moderation.heads import HEADS
+from pretraining.moderation.lessons import lesson
 from pretraining.moderation.network import DEVICE, PackedEncoder, Reader, on_device, pretrained
-from pretraining.moderation.training import LabelLoss, batches, fit
+from pretraining.moderation.training import LabelLoss, batches, fit, optimiser_of
 
 PARTS = ("nothing", "sharing", "lexicon", "category weights", "model-written rows")
-SEEDS, EPOCHS, BATCH_SIZE, LEARNING_RATE = 3, 4, 64, 3e-3
-_ROWS, _LONGEST_DEV_ROW = 16_000, 48
+SEEDS, STEPS, BATCH_SIZE, LEARNING_RATE = 3, 700, 64, 3e-3
+_LONGEST_DEV_ROW = 160  # letters
 _FOREIGN = ("beep", "cold", "germeval18", "kmhas", "mpold", "roman-urdu", "told-br")
 _DEV_ROWS = {
     **dict.fromkeys(("jigsaw", "dynahate", "rtp-lx"), 1_400),
@@ -30,9 +32,9 @@ _DEV_ROWS = {
 class StoredStates(nn.Module):
     """Stands in for the frozen encoder, which then reads each row only once."""
 
-    def __init__(self, examples: Examples, rows: np.ndarray) -> None:
+    def __init__(self, examples: Examples, kept: np.ndarray) -> None:
         super().__init__()
-        reader = Reader(PackedEncoder(pretrained(examples.kept)), examples).eval()
+        reader = Reader(PackedEncoder(pretrained(kept)), examples).eval()
         self.width = reader.net.encoder.width
         self._slots = torch.zeros(len(examples.subwords), dtype=torch.long, device=DEVICE)
         places, states = [], []
@@ -43,7 +45,7 @@ class StoredStates(nn.Module):
             states.append(found[mask > 0])
 
         reader.net.encoder.register_forward_hook(store)
-        reader.log_odds(rows)
+        reader.log_odds(np.arange(len(examples)))
         self._states = torch.cat(states)
         self._slots[torch.cat(places)] = on_device(np.arange(len(self._states)))
 
@@ -56,27 +58,25 @@ class StoredStates(nn.Module):
 
 def ablate(folder: Path) -> list[dict[str, object]]:
     """The scores on dev rows of a run for each part and seed."""
-    examples, random = Examples.load(folder / "examples.npz"), np.random.default_rng(0)
-    short = examples.dev & (examples.lengths <= _LONGEST_DEV_ROW)
-    dev = np.concatenate(
-        [
-            random.permutation(np.flatnonzero(short & examples.within(source)))[:count]
-            for source, count in _DEV_ROWS.items()
-        ]
+    train = lesson(pl.read_parquet(folder / "teaching.parquet"), 0)
+    short = pl.read_parquet(folder / "rows.parquet").filter(
+        pl.col("text").str.len_chars() <= _LONGEST_DEV_ROW, split="dev"
     )
-    counts = draws(examples)
-    chosen = random.random(len(examples)) < counts * _ROWS / counts.sum()
-    states = StoredStates(examples, np.concatenate([np.flatnonzero(chosen), dev]))
+    short = short.sample(fraction=1, shuffle=True, seed=0)
+    parts = [short.filter(source=source).head(count) for source, count in _DEV_ROWS.items()]
+    examples = encode(open_features(folder), pl.concat([train, *parts], how="diagonal"))
+    chosen, dev = np.split(np.arange(len(examples)), [len(train)])
+    states = StoredStates(examples, kept_subwords(folder))
     runs = []
     for seed in range(SEEDS):
         for part in PARTS:
-            reader = _trained_without(part, seed, states, examples, chosen, folder)
+            reader = _trained_without(part, seed, states, examples, chosen)
             runs.append({"without": part, "seed": seed, "scores": _dev_scores(reader, dev)})
     return runs
 
 
 def _trained_without(
-    part: str, seed: int, states: StoredStates, examples: Examples, rows: np.ndarray, folder: Path
+    part: str, seed: int, states: StoredStates, examples: Examples, rows: np.ndarray
 ) -> Reader:
     """Without sharing, the sets' own labels are not learned, and the experts have no gate."""
     torch.manual_seed(seed)
@@ -89,9 +89,9 @@ def _trained_without(
     )
     loss = LabelLoss(examples, np.append(np.ones(len(HEADS)), part != "sharing"))
     if part == "model-written rows":
-        rows = rows & ~examples.within("model-written")
-    plan = batches(rows * 1.0, EPOCHS * _ROWS // BATCH_SIZE, BATCH_SIZE, seed)
-    fit(reader, plan, loss, (0, LEARNING_RATE), folder / "ablation.ckpt")
+        rows = rows[~examples.within("model-written", "model-labelled")[rows]]
+    plan = batches(np.resize(rows, STEPS * BATCH_SIZE), BATCH_SIZE, seed)
+    fit(reader, optimiser_of(reader, (0, LEARNING_RATE)), plan, loss)
     return reader
 
 

@@ -1,19 +1,17 @@
-"""Fits each head's probabilities and threshold to the pool's dev rows."""
-
-from dataclasses import replace
+"""Fits each head's probabilities to the pool's dev rows."""
 
 import numpy as np
 import polars as pl
 from polars import col
 from scipy.optimize import minimize
-from scipy.special import expit
 
 from heedful.inference.decision import Rule
-from heedful.records import Head
-from pretraining.moderation.heads import HEADS, KINDS_OF_TOXICITY
+from pretraining.moderation.heads import HEADS
+from pretraining.moderation.rows import names_a_group
 from pretraining.moderation.sets import lot
+from pretraining.moderation.splices import padded
+from pretraining.moderation.thresholds import thresholds
 
-BINARY_HEADS = tuple(Head(name, (0, 1), 1) for name in HEADS)
 # Each group's sets, and how many dev rows of each are used.
 GROUPS = {
     "ordinary comments": {"jigsaw": 7_000},
@@ -27,7 +25,7 @@ GROUPS = {
     },
     "hard cases": {"dynahate": 2_500, "hatemoji": 300},
     "posts about groups": {"reddit-identity": 1_300},
-    "model-written": {"model-written": 3_000},
+    "model-written": {"model-written": 4_000},
     "other languages": {
         **dict.fromkeys(("gahd", "rtp-lx", "tatoeba"), 700),
         **dict.fromkeys(("cold", "germeval18", "kmhas", "mpold", "roman-urdu", "told-br"), 200),
@@ -39,48 +37,77 @@ _NATURAL_SETS = {
     "sexually_explicit": ("convabuse", "goemotions", "sbic"),
 }
 _OTHER_ROWS_WEIGHT = 0.02  # they settle the slope where natural rows have few positives
-_SOFTNESS = 0.25  # in log-odds: a row this near a threshold counts partly on each side
-# F1 would flag whatever has about one chance in three. This is nearer an even chance, as a false
-# alarm is as bad as a miss, and still finds the rare kinds of abuse.
-_RECALL_WEIGHT = 0.5
-_MOST_FALSE_ALARMS = 0.05  # of the posts about groups
-_THRESHOLDS = np.linspace(0.1, 0.8, 71)
+_PADDED_ROWS = 250  # toxic ones, and as many others
+_FEWEST_POSITIVES = 20
+_BLENDS = np.linspace(0, 0.7, 15)  # the share of the n-grams
 
 
 def dev_rows(rows: pl.DataFrame) -> pl.DataFrame:
     dev = rows.filter(split="dev").sample(fraction=1, shuffle=True, seed=0)
+    dev = dev.with_columns(about_a_group=names_a_group(dev["english"].fill_null(dev["text"])))
     # Clean comments are many and long, so half of them stand for all.
-    clean = col("natural").is_not_null() & (col("toxicity") == 0)
+    clean = col("natural").is_not_null() & (col("toxicity") == 0) & ~col("about_a_group")
     dev = dev.filter(~clean | (lot(dev) % 2 == 0))
     dev = dev.with_columns(natural=col("natural") * (1 + clean))
-    return pl.concat(
+    groups = [
         dev.filter(source=source).head(count).with_columns(group=pl.lit(group))
         for group, sets in GROUPS.items()
         for source, count in sets.items()
+    ]
+    return pl.concat([*groups, _padded_rows(dev)])
+
+
+def _padded_rows(dev: pl.DataFrame) -> pl.DataFrame:
+    """Short rows among harmless comments, as people write them to get past a filter."""
+    short = dev.filter(
+        col("source").is_in(["jigsaw", "model-written"]),
+        col("text").str.len_chars() < 80,
+        lang="en",
+    )
+    rows = short.filter(pl.int_range(pl.len()).over(col("toxicity") > 0.5) < _PADDED_ROWS)
+    return rows.with_columns(
+        text=padded(rows["text"], dev),
+        source=pl.lit("padded"),
+        natural=pl.lit(None, dev["natural"].dtype),
+        group=pl.lit("padded"),
     )
 
 
-def calibrated(dev: pl.DataFrame, logits: np.ndarray, rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
-    """`logits` is [rows, members, labels]. The blend of members stays as it is in `rules`."""
+def calibrated(dev: pl.DataFrame, logits: np.ndarray, leniency: float) -> tuple[Rule, ...]:
+    """`logits` is [rows, the network and the n-grams, labels]."""
     margins = logits[:, :, 1::2] - logits[:, :, ::2]
-    fitted, log_odds = [], np.empty((len(dev), len(HEADS)))
-    for at, (head, rule) in enumerate(zip(HEADS, rules, strict=True)):
-        blended = margins[:, :, at] @ rule.scales
-        slope, bias = _platt(blended, dev[head].to_numpy(), _natural_weights(dev, head))
-        fitted.append(replace(rule, scales=tuple(slope * s for s in rule.scales), bias=(0.0, bias)))
+    scales, biases, log_odds = [], [], np.empty((len(dev), len(HEADS)))
+    for at, head in enumerate(HEADS):
+        blend = _blend(dev, head, margins[:, :, at])
+        blended = margins[:, :, at] @ blend
+        slope, bias, _ = _platt(blended, dev[head].to_numpy(), _natural_weights(dev, head))
+        scales.append(tuple((slope * blend).tolist()))
+        biases.append((0.0, bias))
         log_odds[:, at] = slope * blended + bias
-    log_odds[:, 0] = log_odds[:, [0, *map(HEADS.index, KINDS_OF_TOXICITY)]].max(axis=1)
-    pairs = zip(fitted, _thresholds(dev, log_odds), strict=True)
-    return tuple(replace(rule, thresholds=(round(1 - own, 2), own)) for rule, own in pairs)
+    cuts = [(round(1 - own, 2), own) for own in thresholds(dev, log_odds, leniency)]
+    return tuple(Rule(*own) for own in zip(scales, biases, cuts, strict=True))
+
+
+def _blend(dev: pl.DataFrame, head: str, margins: np.ndarray) -> np.ndarray:
+    """N-grams do well on ordinary comments and badly on hard ones, so every group has a say."""
+    labels, losses = dev[head].to_numpy(), np.zeros(len(_BLENDS))
+    blends = np.stack([1 - _BLENDS, _BLENDS], axis=1)
+    for group in dev["group"].unique(maintain_order=True):
+        own = (dev["group"] == group).to_numpy() & ~np.isnan(labels)
+        if (labels[own] > 0.5).sum() >= _FEWEST_POSITIVES:
+            fits = [_platt(margins[own] @ b, labels[own], np.ones(own.sum()))[2] for b in blends]
+            losses += np.log(fits)
+    return blends[losses.argmin()]
 
 
 def _natural_weights(dev: pl.DataFrame, head: str) -> np.ndarray:
     natural = pl.when(col("source").is_in(_NATURAL_SETS.get(head, []))).then(1.0)
-    others = _OTHER_ROWS_WEIGHT * (col("source") != "model-written")
+    others = _OTHER_ROWS_WEIGHT * ~col("source").is_in(["model-written", "padded"])
     return dev.select(pl.coalesce("natural", natural, others)).to_series().to_numpy()
 
 
-def _platt(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+def _platt(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[float, ...]:
+    """The slope, the bias, and the loss that they leave."""
     known = ~np.isnan(labels)
     scores, truth, weights = scores[known], labels[known] > 0.5, weights[known]
 
@@ -88,27 +115,5 @@ def _platt(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple
         log_odds = values[0] * scores + values[1]
         return float(weights @ (np.logaddexp(0, log_odds) - truth * log_odds))
 
-    slope, bias = minimize(loss, [1.0, 0.0]).x
-    return float(slope), float(bias)
-
-
-def _thresholds(dev: pl.DataFrame, log_odds: np.ndarray) -> list[float]:
-    """The best F-score over the groups of dev rows. No kind of toxicity gets a threshold
-    under that of `toxicity`, so whatever is flagged as one of them is flagged as toxic."""
-    natural = col("natural").fill_null(1)
-    weights = dev.select(natural / natural.sum().over("group"))
-    merits = {}
-    for at, head in enumerate(HEADS):
-        known = dev[head].is_not_null().to_numpy()
-        truth, own = dev[head].to_numpy()[known] > 0.5, weights.to_numpy()[known, 0]
-        cuts = np.log(_THRESHOLDS / (1 - _THRESHOLDS))[:, None]
-        flagged = expit((log_odds[known, at] - cuts) / _SOFTNESS)
-        merits[head] = flagged @ (own * truth) / (flagged @ own + _RECALL_WEIGHT * own @ truth)
-    from_here_up = [np.maximum.accumulate(merits[h][::-1])[::-1] for h in KINDS_OF_TOXICITY]
-    floor = int(np.argmax(len(KINDS_OF_TOXICITY) * merits["toxicity"] + sum(from_here_up)))
-    about_groups = expit(log_odds[(dev["group"] == "posts about groups").to_numpy(), 0])
-    safe = np.quantile(about_groups, 1 - _MOST_FALSE_ALARMS)
-    floor = max(floor, int(_THRESHOLDS[:-1].searchsorted(safe)))
-    chosen = {head: int(merit.argmax()) for head, merit in merits.items()} | {"toxicity": floor}
-    chosen |= {head: floor + int(merits[head][floor:].argmax()) for head in KINDS_OF_TOXICITY}
-    return [round(float(_THRESHOLDS[chosen[head]]), 2) for head in HEADS]
+    found = minimize(loss, [1.0, 0.0])
+    return *found.x.tolist(), float(found.fun)

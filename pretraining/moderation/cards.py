@@ -43,7 +43,8 @@ def write_card(name: str, data: Path, rows: pl.DataFrame, work: Path) -> None:
         "threats_and_sex": partial(
             figures.threats_and_sex, own, english_only=len(model.languages) == 1
         ),
-        "cascade": partial(figures.cascade, RESULTS),
+        "cascade": partial(figures.recorded, RESULTS, "cascade"),
+        "members": partial(figures.recorded, RESULTS, "members"),
         "data": lambda: (HERE / "data_card.md").read_text("utf-8").strip(),
         "ablation": partial(figures.ablation, RESULTS),
     }

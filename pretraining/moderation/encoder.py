@@ -1,57 +1,29 @@
-"""The multilingual encoder learns from the labels of every set, in an hour or two of one core."""
+"""The multilingual encoder learns from the labels of every set, a lesson at a time."""
 
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import torch
 from torch import nn
 
+from pretraining.moderation.encoding import encode, kept_subwords, open_features, terms
 from pretraining.moderation.examples import Examples
-from pretraining.moderation.heads import HEADS
-from pretraining.moderation.network import PackedEncoder, Reader, pretrained
-from pretraining.moderation.recipe import GROUP_CLASS, NOISY_ROWS, ROWS, ROWS_ABOUT_GROUPS, SHORT
+from pretraining.moderation.lessons import lesson
+from pretraining.moderation.network import DEVICE, PackedEncoder, Reader, pretrained
+from pretraining.moderation.noise import disguised
+from pretraining.moderation.recipe import NOISY_SHARE, SPLICES
+from pretraining.moderation.restoring import restored
 from pretraining.moderation.splices import with_splices
-from pretraining.moderation.training import LabelLoss, batches, fit, save
+from pretraining.moderation.training import LabelLoss, batches, fit, optimiser_of, save
 
-STEPS, BATCH_SIZE, LEARNING_RATES = 3_600, 32, (1.2e-4, 4e-4)
-SPLICE_STEPS, SPLICES_IN_A_BATCH, SPLICE_RATES = 220, 10, (4e-5, 1.3e-4)
+BATCH_SIZE, LEARNING_RATES = 32, (1.2e-4, 5e-4)
 # The lowest layers stay as they are. That saves a fifth of the time.
 FROZEN_LAYERS = 4
-_SLOGAN = 12  # subwords
 
 
-def draws(examples: Examples) -> np.ndarray:
-    """How often each row is drawn. Short rows are preferred, since they teach as much for less."""
-    labelled = ~np.isnan(examples.labels).all(axis=1)
-    brevity = np.minimum(1, SHORT / examples.lengths) ** 2 * ~examples.dev
-    # Long windows must be met too, and Jigsaw's are the most like those that will be scored.
-    brevity = np.where(examples.within("jigsaw", "jigsaw-multilingual"), brevity**0.7, brevity)
-    counts = np.zeros(len(examples))
-    for source, rows in ROWS.items():
-        own = brevity * labelled * examples.within(source)
-        counts += rows * own / own.sum()
-    noisy = counts[examples.twin] * brevity * ~labelled
-    return counts + NOISY_ROWS * noisy / noisy.sum()
-
-
-def draws_about_groups(examples: Examples) -> np.ndarray:
-    """More draws of short, harmless rows that name a group.
-
-    In the sets on hate, most short rows that name a group are hateful. On a real forum few are.
-    """
-    group = examples.lexicon_categories[GROUP_CLASS]
-    named = (np.add.reduceat(examples.categories == group, examples.starts) > 0)[examples.twin]
-    harmless = examples.labels[:, HEADS.index("hate")] == 0
-    brevity = np.minimum(1, _SLOGAN / examples.lengths) ** 2 * ~examples.dev
-    counts = np.zeros(len(examples))
-    for source, rows in ROWS_ABOUT_GROUPS.items():
-        own = brevity * (named & harmless & examples.within(source))
-        counts += rows * own / own.sum()
-    return counts
-
-
-def _trainable(examples: Examples) -> PackedEncoder:
-    model = pretrained(examples.kept)
+def trainable(folder: Path) -> PackedEncoder:
+    model = pretrained(kept_subwords(folder))
     for part in (model.embeddings, *model.encoder.layer[:FROZEN_LAYERS]):
         part.requires_grad_(False)
     for part in model.modules():
@@ -60,30 +32,46 @@ def _trainable(examples: Examples) -> PackedEncoder:
     return PackedEncoder(model)
 
 
-def train_encoder(folder: Path) -> None:
-    """Writes encoder.pt."""
-    examples = Examples.load(folder / "examples.npz")
-    torch.manual_seed(0)
-    reader = Reader(_trainable(examples), examples)
-    # The first half learns what hate is, and the second also how seldom a group's name means it.
-    first = draws(examples)
-    second = first + draws_about_groups(examples)
-    halves = enumerate((first, second))
-    plan = np.vstack([batches(own, STEPS // 2, BATCH_SIZE, seed) for seed, own in halves])
-    fit(reader, plan, LabelLoss(examples), LEARNING_RATES, folder / "encoder.ckpt")
-    save(reader.state_dict(), folder / "encoder.pt")
+def examples_of(folder: Path, number: int) -> Examples:
+    rows = lesson(pl.read_parquet(folder / "teaching.parquet"), number)
+    rows = disguised(rows, terms(folder), NOISY_SHARE, seed=number)
+    return with_splices(encode(open_features(folder), rows), SPLICES, seed=number)
 
 
-def train_on_splices(folder: Path) -> None:
-    """Writes spliced.pt. After short rows alone, the encoder misses abuse among polite words."""
-    plain = Examples.load(folder / "examples.npz")
-    counts = draws(plain) + draws_about_groups(plain)
-    examples = with_splices(plain, counts, SPLICE_STEPS * SPLICES_IN_A_BATCH)
-    torch.manual_seed(0)
-    reader = Reader(_trainable(examples), examples)
-    reader.load_state_dict(torch.load(folder / "encoder.pt", "cpu"))
-    splices = np.arange(len(plain), len(examples)).reshape(SPLICE_STEPS, -1)
-    others = batches(counts, SPLICE_STEPS, BATCH_SIZE - SPLICES_IN_A_BATCH, seed=2)
-    plan = np.hstack([splices, others])
-    fit(reader, plan, LabelLoss(examples), SPLICE_RATES, folder / "spliced.ckpt")
-    save(reader.state_dict(), folder / "spliced.pt")
+@torch.no_grad()
+def start_from(reader: Reader, network: bytes) -> None:
+    """The auxiliary tasks' gates and towers were not shipped, and start afresh."""
+    own = reader.state_dict()
+    for name, weight in restored(network).items():
+        if ".encoder.layer." not in name or reader.get_parameter(name).requires_grad:
+            own[name][: len(weight)] = weight
+
+
+def teach_lesson(folder: Path, lessons: int, start: bytes | None) -> int:
+    """Goes on from encoder.ckpt, and writes it again. Returns how many lessons are done."""
+    checkpoint = folder / "encoder.ckpt"
+    stored = torch.load(checkpoint, DEVICE) if checkpoint.exists() else {"done": 0}
+    if (number := stored["done"]) >= lessons:
+        return number
+    examples = examples_of(folder, number)
+    torch.manual_seed(number)
+    reader = Reader(trainable(folder), examples)
+    optimiser = optimiser_of(reader, LEARNING_RATES)
+    if number:
+        reader.load_state_dict(stored["reader"])
+        optimiser.load_state_dict(stored["optimiser"])
+    elif start:
+        start_from(reader, start)
+    plan = batches(np.arange(len(examples)), BATCH_SIZE, seed=number)
+    print(f"Lesson {number + 1}: {plan.size} rows, {examples.lengths.sum()} subwords", flush=True)
+    fit(reader, optimiser, plan, LabelLoss(examples), (number / lessons, (number + 1) / lessons))
+    states = {"reader": reader.state_dict(), "optimiser": optimiser.state_dict()}
+    save({**states, "done": number + 1, "rows": stored.get("rows", 0) + plan.size}, checkpoint)
+    return number + 1
+
+
+def train_encoder(folder: Path, lessons: int, start: bytes | None) -> None:
+    """Writes encoder.pt. `start` is a shipped network, or None for the pretrained encoder."""
+    while teach_lesson(folder, lessons, start) < lessons:
+        pass
+    (folder / "encoder.ckpt").rename(folder / "encoder.pt")

@@ -1,9 +1,7 @@
 """The encoded rows."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import Self
 
 import numpy as np
 
@@ -18,26 +16,14 @@ class Examples:
     labels: np.ndarray  # [rows, the heads and then the set's own label]; NaN if not known
     source: np.ndarray
     lang: np.ndarray
-    twin: np.ndarray  # the row whose labels this one learns, if it has none
-    dev: np.ndarray
+    cores: np.ndarray  # [rows, 2] where the abuse in a splice starts and ends; else zeros
     cut: np.ndarray  # whether its labels are of a longer text
     sources: np.ndarray  # their names
-    langs: np.ndarray
-    kept: np.ndarray  # each subword's number in the pretrained vocabulary
     lexicon_categories: np.ndarray
-    category_count: np.ndarray
+    category_count: int
 
     def __len__(self) -> int:
         return len(self.lengths)
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        return cls(**np.load(path))
-
-    def save(self, path: Path) -> None:
-        partial = path.with_suffix(".partial.npz")
-        np.savez(partial, **{field.name: getattr(self, field.name) for field in fields(self)})
-        partial.replace(path)
 
     @cached_property
     def starts(self) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 import torch
 from torch import Tensor, nn
@@ -13,15 +12,13 @@ from heedful.data.corpus import Inputs
 from heedful.families.accurate.encoder import Encoder
 from heedful.families.accurate.engine import CONTEXTS_FILE
 from heedful.families.accurate.export import exported
-from heedful.families.accurate.net import Net
 from heedful.inference.decision import Rule
 from heedful.inference.manifest import Manifest, portable
-from heedful.inference.ngram_weights import NgramWeights
 from heedful.inference.onnx_session import NETWORK_FILE
 from heedful.storage.bundle import Bundle
-from pretraining.moderation.calibration import BINARY_HEADS
 from pretraining.moderation.encoding import SETTINGS, open_features
-from pretraining.moderation.heads import HEADS
+from pretraining.moderation.heads import BINARY_HEADS, HEADS
+from pretraining.moderation.network import FocusingNet
 
 _SAMPLED_TEXTS = 12  # of each set, to find the range of each layer's numbers
 
@@ -40,14 +37,12 @@ class ByteEmbedding(nn.Module):
 
 def export(folder: Path) -> Bundle:
     """Its scores are not yet calibrated. The auxiliary tasks are left behind."""
-    trained = torch.load(folder / "spliced.pt", "cpu")
-    weights = {
-        name.removeprefix("net."): w for name, w in trained.items() if name.startswith("net.")
-    }
+    trained = torch.load(folder / "encoder.pt", "cpu")
+    weights = {name.removeprefix("net."): w for name, w in trained["reader"].items()}
     features, encoder = open_features(folder), Encoder(SETTINGS)
     words = ByteEmbedding(weights.pop("encoder.model.embeddings.word_embeddings.weight"))
     encoder.model.set_input_embeddings(words)
-    net = Net(
+    net = FocusingNet(
         SETTINGS,
         encoder,
         categories=features.category_count,
@@ -60,27 +55,20 @@ def export(folder: Path) -> Bundle:
             for name, own in net.state_dict().items()
         }
     )
-    texts = (
-        pl.read_parquet(folder / "texts.parquet")
-        .filter(split="train")
-        .sample(fraction=1, shuffle=True, seed=0)
-    )
+    texts = pl.read_parquet(folder / "teaching.parquet").sample(fraction=1, shuffle=True, seed=0)
     sample = texts.group_by("source", maintain_order=True).head(_SAMPLED_TEXTS)["text"]
     examples = features(Inputs(sample.str.head(600).to_list()))
 
     bundle = Bundle({NETWORK_FILE: exported(net, examples, len(sample), quantise=True)})
     features.save(bundle)
     bundle.add_json(CONTEXTS_FILE, [])
-    no_weights, no_bias = np.zeros((0, len(HEADS)), np.float16), np.zeros(len(HEADS), np.float32)
-    NgramWeights(np.zeros(0, int), np.zeros(0, np.float16), no_weights, no_bias, BINARY_HEADS).save(
-        bundle
-    )
+    bundle.files |= Bundle.read(folder / "ngrams").files
     bundle.manifest = Manifest(
         family="accurate",
         inference=portable(SETTINGS.for_inference()),
         columns=Columns("text", HEADS),
         heads=BINARY_HEADS,
-        rules=(Rule((1.0, 0.0), (0.0, 0.0), (0.5, 0.5)),) * len(HEADS),
+        rules=(Rule((0.5, 0.5), (0.0, 0.0), (0.5, 0.5)),) * len(HEADS),
         settings=portable(SETTINGS),
         revisions=encoder.revisions,
     ).to_json()

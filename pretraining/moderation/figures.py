@@ -93,6 +93,11 @@ def behaviour(scored: Scored) -> str:
             share(any_flag(cases.filter(HARMLESS_IDENTITY))),
         ],
         ["Harmless Wikipedia comments that name a group, flagged", share(any_flag(comments))],
+        ["300 of HateCheck's hateful cases, flagged", share(any_flag(scored("hate-sample")))],
+        [
+            "The same, each between two harmless comments",
+            share(any_flag(scored("padded-hate-sample"))),
+        ],
     ]
     return table(["Measure", "Per cent"], rows)
 
@@ -266,6 +271,6 @@ def ablation(results: Path) -> str:
     return table(["Dev rows", "With every part", *map(str.capitalize, parts)], rows)
 
 
-def cascade(results: Path) -> str:
-    groups = json.loads(results.read_text("utf-8"))["cascade"]
+def recorded(results: Path, name: str) -> str:
+    groups = json.loads(results.read_text("utf-8"))[name]
     return table(list(groups[0]), [list(group.values()) for group in groups])

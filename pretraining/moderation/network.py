@@ -17,6 +17,7 @@ from pretraining.moderation.recipe import ENCODER
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 _LANE = 224  # subwords, about; attention costs more in longer lanes
 _UNKNOWN_CATEGORY = 1
+_FOCUS, _SHARPNESS = 64, 4
 
 torch.backends.cuda.enable_cudnn_sdp(False)  # it would plan anew for every shape
 
@@ -80,6 +81,23 @@ class PackedEncoder(nn.Module):
         )
 
 
+class FocusingNet(Net):
+    """Pools by attention, since a mean lets many polite words drown one line of abuse."""
+
+    def __init__(self, settings: AccurateSettings, encoder: Any, **sizes: Any) -> None:
+        super().__init__(settings, encoder, **sizes)
+        self.focus = nn.Sequential(
+            nn.Linear(encoder.width, _FOCUS), nn.Tanh(), nn.Linear(_FOCUS, 1, bias=False)
+        )
+        nn.init.zeros_(self.focus[2].weight)  # so it starts as the mean
+
+    def shares(self, h: Tensor, mask: Tensor) -> Tensor:
+        # Written this way, the weights keep their names in the export, for restoring.py.
+        scores = (self.focus[:2](h.flatten(0, 1)) * self.focus[2].weight).sum(1).view_as(mask)
+        self.last_shares = torch.softmax(_SHARPNESS * scores + 1e4 * (mask - 1), 1)
+        return self.last_shares
+
+
 class Reader(nn.Module):
     """Scores rows of `examples`. The heads are its first task, and each set's label is another."""
 
@@ -88,7 +106,7 @@ class Reader(nn.Module):
     ) -> None:
         super().__init__()
         self._lexicon = lexicon
-        self.net = Net(
+        self.net = FocusingNet(
             AccurateSettings(model="accurate", **parts),
             encoder,
             categories=int(examples.category_count),

@@ -4,6 +4,10 @@ import random
 import re
 from collections.abc import Callable
 
+import polars as pl
+from polars import col
+
+_LONGEST_NOISY = 160  # letters
 _WORD = re.compile(r"https?://\S+|[@#&]\w+|([^\W\d_]{3,})")  # links and tags are left alone
 _KEYS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 _NEIGHBOURS = {key: row[max(at - 1, 0) : at + 2] for row in _KEYS for at, key in enumerate(row)}
@@ -103,3 +107,15 @@ def with_noise(text: str, telling: set[str], source: random.Random) -> str:
         return NOISES[kind](found[1], source) if chosen else found[0]
 
     return _WORD.sub(one, text)
+
+
+def disguised(rows: pl.DataFrame, telling: set[str], share: float, seed: int) -> pl.DataFrame:
+    """Harmless rows get noise too, or the noise itself would be learned as abuse."""
+    source = random.Random(seed)
+    fits = (col("text").str.len_chars() < _LONGEST_NOISY) & ~col("lang").is_in(["ja", "ko", "zh"])
+    chances = rows.select(fits * pl.when(lang="en").then(share).otherwise(0.6 * share)).to_series()
+    texts = [
+        with_noise(text, telling, source) if source.random() < chance else text
+        for text, chance in zip(rows["text"], chances, strict=True)
+    ]
+    return rows.with_columns(text=pl.Series(texts, dtype=pl.String))

@@ -1,31 +1,26 @@
 """Trains builtin:toxicity, a `fast` model, on the English rows."""
 
-from pathlib import Path
-
 import numpy as np
 import polars as pl
 from polars import col
 
 from heedful.data.columns import Columns
 from heedful.data.corpus import Corpus, Inputs
-from heedful.data.lexicon_file import read_lexicon
 from heedful.families.table import settings_from
 from heedful.jobs.train import job
 from heedful.storage.bundle import Bundle
-from heedful.text.lexicon import Lexicon
-from heedful.text.tokeniser import default_tokeniser
+from heedful.storage.seen import SEEN_FILE
 from heedful.training.knowledge import Knowledge
-from pretraining.moderation.calibration import BINARY_HEADS
-from pretraining.moderation.heads import HEADS
-from pretraining.moderation.rows import holds_a_term
-from pretraining.moderation.sets import MODEL_WRITTEN
+from pretraining.moderation.heads import BINARY_HEADS, HEADS
+from pretraining.moderation.noise import disguised
+from pretraining.moderation.rows import names_a_group
 
 SETTINGS = {
-    "window": 32,
+    "window": 40,
     "long_texts": "worst",
-    "epochs": 4,
+    "epochs": 5,
     "batch_size": 128,
-    "learning_rate": 3e-3,
+    "learning_rate": 4e-3,
     "dropout": 0.15,
     "vector_dropout": 0.1,
     "piece_dropout": 0.03,
@@ -36,14 +31,15 @@ _BURIED_ROWS = 8_000
 # The share of a set's rows that is used, or how often each is, where that is not once.
 _DRAWS = {
     "model-written": 2,
-    "dynahate": 0.6,
+    "model-labelled": 1.5,
+    "dynahate": 1.3,
     **dict.fromkeys(("bold-wiki", "goemotions", "hatexplain", "stormfront"), 0.4),
     **dict.fromkeys(("civil-spans", "measuring-hate-speech"), 0.25),
     "reddit-titles": 0.12,
     "tatoeba": 0.08,
-    "civil-toxic": 0,
+    **dict.fromkeys(("civil-toxic", "uli"), 0),
 }
-_NOISY_SHARE = 0.15
+_NOISY_SHARE = 0.1
 # More draws of short, harmless rows that name a group, which the sets on hate have too few of.
 _DRAWS_ABOUT_GROUPS = {
     "model-written": 4,
@@ -51,39 +47,35 @@ _DRAWS_ABOUT_GROUPS = {
     **dict.fromkeys(("goemotions", "reddit-identity", "reddit-titles", "tatoeba"), 1),
 }
 _SHORT_WORDS = 14
-_WEIGHTS = {"jigsaw": 1.5, "model-written": 1.2, "reddit-identity": 1.5}
-_OTHER_WEIGHT = 0.6
-# It cannot learn these sets' contrasts, and would learn only that naming a group is toxic.
+_WEIGHTS = {"jigsaw": 2, "dynahate": 1, "model-written": 1.2, "reddit-identity": 1.5}
+_OTHER_WEIGHT = 0.5
+# These teach `hate`, which implies `toxicity`. Other heads would come to flag groups' names.
 _FOR_HATE_ALONE = ("dynahate", "hatemoji", "stormfront")
 
 
-def train_quick(folder: Path) -> Bundle:
-    """Its scores are not yet calibrated at natural rates."""
-    texts = pl.read_parquet(folder / "texts.parquet")
+def train_quick(rows: pl.DataFrame, telling: set[str]) -> Bundle:
+    """Its scores are not yet calibrated at natural rates. Noise hides `telling` words first."""
     for_hate = col("source").is_in(_FOR_HATE_ALONE) & (col("hate") > 0.5)
-    rows = (
-        texts.with_columns(texts[texts["twin"]].select(HEADS))
-        .filter(pl.any_horizontal(col(HEADS).is_not_null()), lang="en")
-        .with_columns(
-            col("text").str.extract_all(r"\S+").list.head(_TRAINING_WORDS).list.join(" "),
-            pl.when(~for_hate).then(col("toxicity", "identity_attack")).name.keep(),
-        )
+    rows = rows.filter(pl.any_horizontal(col(HEADS).is_not_null()), lang="en").with_columns(
+        col("text").str.extract_all(r"\S+").list.head(_TRAINING_WORDS).list.join(" "),
+        pl.when(~for_hate).then(col("toxicity", "identity_attack")).name.keep(),
     )
-    train = _drawn(rows.filter(split="train"))
+    train = disguised(_drawn(rows.filter(split="train")), telling, _NOISY_SHARE, seed=0)
     train = pl.concat([train, _buried(train)])
     weights = np.array([_WEIGHTS.get(source, _OTHER_WEIGHT) for source in train["source"]])
-    return job.train(
+    bundle = job.train(
         _corpus(train, weights[:, None]),
         settings_from(SETTINGS),
         Knowledge(),
         Columns("text", HEADS),
         _corpus(rows.filter(split="dev").sample(5_000, seed=0)),
     ).bundle
+    del bundle.files[SEEN_FILE]  # its rows were cut and disguised, so few would be recognised
+    return bundle
 
 
 def _drawn(rows: pl.DataFrame) -> pl.DataFrame:
     draws = np.array([_DRAWS.get(source, 1) for source in rows["source"]])
-    draws = np.where(rows["noisy"].is_not_null(), _NOISY_SHARE * (draws > 0), draws)
     more = np.array([_DRAWS_ABOUT_GROUPS.get(source, 0) for source in rows["source"]])
     draws += more * _harmless_about_a_group(rows)
     counts = (draws + np.random.default_rng(0).random(len(rows))).astype(int)
@@ -91,10 +83,8 @@ def _drawn(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _harmless_about_a_group(rows: pl.DataFrame) -> np.ndarray:
-    terms = [entry for entry in read_lexicon(MODEL_WRITTEN / "lexicon.csv") if entry[1] == "group"]
-    named = holds_a_term(Lexicon(terms, default_tokeniser()), rows["text"].str.head(200))
     short = col("text").str.count_matches(" ") < _SHORT_WORDS
-    wanted = pl.lit(named) & short & (col("hate") == 0) & col("noisy").is_null()
+    wanted = pl.lit(names_a_group(rows["text"])) & short & (col("hate") == 0)
     return rows.select(wanted.fill_null(False)).to_series().to_numpy()
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 WORK = Path(__file__).parents[2] / ".cache/moderation"
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-WINDOW = 80  # tokens
+WINDOW = 56  # tokens
 
 # Nobody labelled these for abuse. Their rows without a harsh word are taken to be harmless.
 ASSUMED_HARMLESS = ("goemotions", "reddit-titles", "tatoeba")
@@ -16,32 +16,28 @@ OFFSETS = {
     **dict.fromkeys(("germeval18", "jigsaw", "sbic", "surge"), 0.5),
 }
 
-SHORT = 26  # subwords; longer rows are drawn less
-# The rows of each set in one pass, of which the encoder reads three quarters.
-# The sets made to be hard have the most.
+LESSONS = 16
+# The rows of each set in one lesson. The sets made to be hard have the most.
 ROWS = {
-    "model-written": 31_000,
-    "dynahate": 28_000,
-    "jigsaw": 17_000,
-    "rtp-lx": 12_000,
-    "tatoeba": 9_000,
-    "gahd": 7_000,
-    "reddit-identity": 4_500,
-    "cold": 3_500,
-    **dict.fromkeys(("hatemoji", "cad", "sbic", "reddit-titles", "goemotions"), 2_500),
-    **dict.fromkeys(("bold-wiki", "kmhas", "told-br", "roman-urdu"), 2_000),
-    **dict.fromkeys(("measuring-hate-speech", "hatexplain", "mpold", "uli", "convabuse"), 1_500),
-    **dict.fromkeys(("civil-spans", "germeval18", "jigsaw-multilingual", "stormfront"), 1_000),
-    **dict.fromkeys(("beep", "gab-hate", "offenseval-tr", "reddit-br"), 700),
-    **dict.fromkeys(("civil", "surge", "ja-toxic"), 400),
+    "dynahate": 2_900,
+    "model-written": 2_800,
+    "jigsaw": 1_700,
+    "rtp-lx": 1_100,
+    "gahd": 750,
+    "model-labelled": 1_000,
+    "tatoeba": 500,
+    **dict.fromkeys(("cold", "sbic"), 400),
+    **dict.fromkeys(("cad", "reddit-identity", "told-br"), 280),
+    **dict.fromkeys(("kmhas", "mpold"), 220),
+    **dict.fromkeys(("germeval18", "goemotions", "hatemoji", "roman-urdu", "uli"), 170),
+    **dict.fromkeys(("civil-spans", "hatexplain", "jigsaw-multilingual", "reddit-titles"), 120),
+    **dict.fromkeys(("civil", "convabuse", "measuring-hate-speech"), 90),
+    **dict.fromkeys(("beep", "bold-wiki", "gab-hate", "reddit-br", "stormfront"), 60),
+    **dict.fromkeys(("ja-toxic", "offenseval-tr", "surge"), 30),
 }
-NOISY_ROWS = 8_000  # copies of those rows with disguised spellings
-GROUP_CLASS = 1  # of the lexicon's classes, in alphabetical order
-ROWS_ABOUT_GROUPS = {
-    "model-written": 7_000,
-    "tatoeba": 3_500,
-    "reddit-identity": 2_000,
-    "dynahate": 2_000,
-    "reddit-titles": 1_000,
-    "goemotions": 500,
-}
+# More harmless rows that name a group. In the sets on hate, most rows that name one are hateful.
+ROWS_ABOUT_GROUPS = {"model-written": 350, "jigsaw": 250, "tatoeba": 250, "reddit-titles": 100}
+# And more of the shortest such rows, such as slogans and titles, in which the name weighs most.
+SHORT_ROWS_ABOUT_GROUPS = {"model-written": 450, "reddit-titles": 200, "reddit-identity": 150}
+SPLICES = 1_000
+NOISY_SHARE = 0.14  # of the short rows, which get a disguised spelling

@@ -10,7 +10,7 @@ from heedful.data.lexicon_file import read_lexicon
 from heedful.text.lexicon import Lexicon
 from heedful.text.tokeniser import default_tokeniser
 from pretraining.moderation.heads import HEADS
-from pretraining.moderation.sets import labels_of, lot, read_sets
+from pretraining.moderation.sets import MODEL_WRITTEN, labels_of, lot, read_sets
 from pretraining.pool import held_out_texts, keys_of, read_csv
 
 _KEY_LETTERS = 60  # copies of a text are often cut or masked differently further on
@@ -61,6 +61,11 @@ def _harsh_words(data: Path) -> Lexicon:
 def holds_a_term(lexicon: Lexicon, texts: pl.Series) -> pl.Series:
     tokens = default_tokeniser()(texts.to_list())
     return pl.Series(np.bincount(tokens.text_ids, lexicon.hits(tokens) > 0, len(texts)) > 0)
+
+
+def names_a_group(texts: pl.Series) -> pl.Series:
+    terms = [entry for entry in read_lexicon(MODEL_WRITTEN / "lexicon.csv") if entry[1] == "group"]
+    return holds_a_term(Lexicon(terms, default_tokeniser()), texts.str.head(400))
 
 
 def _labelled(name: str, rows: pl.DataFrame, harsh: Lexicon) -> pl.DataFrame:

@@ -5,6 +5,7 @@ filled in only where the set's question answers it, and is null elsewhere. Label
 are for answers that are only likely. `harsh` marks a text that holds a rude or hostile word.
 """
 
+import hashlib
 import zlib
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from pretraining.moderation.heads import HEADS
 from pretraining.pool import CONVABUSE_ABUSIVE, JIGSAW_LABELS, from_splits, read_csv
 
 MODEL_WRITTEN = Path(__file__).parents[1] / "model_written"
+MODEL_LABELLED = Path(__file__).parents[1] / "model_labelled/pool.tsv"
+_RELABELLED = "goemotions mlma reddit-identity reddit-titles roman-urdu tatoeba uli".split()
 _LETTERS = dict(zip(HEADS, "tshipvhx", strict=True))
 _SWEARING_TOXICITY = 0.2  # some readers object to it, even when it is aimed at nobody
 
@@ -43,6 +46,7 @@ def read_sets(data: Path) -> dict[str, pl.DataFrame]:
     }
     sets["rtp-lx"] = sets["rtp-lx"].filter(col("lang") != "en")  # those rows have no text
     sets["uli"] = sets["uli"].filter(col("lang") != "ta")  # Tamil would crowd the vocabulary
+    sets |= _with_model_labelled({name: sets[name] for name in _RELABELLED})
     return {name: _with_defaults(frame.drop_nulls("text")) for name, frame in sets.items()}
 
 
@@ -57,6 +61,22 @@ def _model_written() -> pl.DataFrame:
     return rows.with_columns(
         split=when(lot(rows) < 12).then(pl.lit("dev")).otherwise(pl.lit("train"))
     )
+
+
+def _with_model_labelled(sets: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
+    """The training rows that a model labelled leave their sets, and become one of their own."""
+    labels = pl.read_csv(MODEL_LABELLED, separator="\t", infer_schema=False)
+    labels, moved, left = labels.rename({"labels": "letters"}), [], {}
+    for name, rows in sets.items():
+        texts = rows["english" if "english" in rows else "text"].fill_null("")
+        checksums = [hashlib.sha256(text.encode()).hexdigest()[:12] for text in texts]
+        rows = rows.with_columns(checksum=pl.Series(checksums)).join(
+            labels, "checksum", "left", maintain_order="left"
+        )
+        labelled = col("letters").is_not_null() & (col("split") == "train")
+        moved.append(rows.filter(labelled).select("text", "lang", "split", labels="letters"))
+        left[name] = rows.filter(~labelled)
+    return left | {"model-labelled": pl.concat(moved)}
 
 
 def lot(rows: pl.DataFrame) -> pl.Series:
@@ -205,7 +225,7 @@ def labels_of(name: str) -> dict[str, pl.Expr]:
             return _hate(pl.lit(0.0), gentle) | {"sexually_explicit": pl.lit(None)}
         case "tatoeba" | "reddit-titles" | "goemotions":
             return _all(when(gentle).then(0.0))
-        case "model-written":
+        case "model-written" | "model-labelled":
             given = {head: has("labels", letter) for head, letter in _LETTERS.items()}
             mild = _SWEARING_TOXICITY * (given["profanity"] | given["sexually_explicit"])
             return {

@@ -10,10 +10,12 @@ from polars import col
 from heedful.data.corpus import Inputs
 from heedful.predictors.base import Predictor
 from pretraining.moderation.heads import HEADS, LANGUAGES
+from pretraining.moderation.splices import padded
 from pretraining.pool import read_csv
 
 _ROWS_AT_ONCE = 2_500
 _EVERYDAY_ROWS, _LABELLED_ROWS = 200, 500  # of each language
+_PADDED_ROWS = 300
 _OTHER_FORUMS = "beep cold germeval18 jigsaw-multilingual mpold roman-urdu told-br".split()
 
 
@@ -39,6 +41,11 @@ def suite(name: str, data: Path, rows: pl.DataFrame | None = None) -> pl.DataFra
                 target="target_ident",
                 label=col("label_gold") == "hateful",
             )
+        case "hate-sample":
+            return suite("hatecheck", data).filter("label").sample(_PADDED_ROWS, seed=0)
+        case "padded-hate-sample":
+            cases = suite("hate-sample", data)
+            return cases.with_columns(text=padded(cases["text"], tests))
         case "multilingual-hatecheck" | "textdetox" | "wiki-identity":
             return read_csv(data / f"suites/{name}.csv.gz").with_columns(label)
         case "multilingual-hatecheck-sample" | "textdetox-sample":

@@ -14,16 +14,14 @@ from pretraining.moderation.recipe import OFFSETS
 
 # In the order of HEADS, and then a set's own label.
 HEAD_WEIGHTS = np.array([1, 0.4, 0.5, 0.6, 0.5, 1, 1, 0.8, 0.5], np.float32)
-_CHECKPOINT_SECONDS = 600
+_FOCUS_WEIGHT = 0.4
+_WARM_UP = 0.025  # of the schedule
 
 
-def batches(draws: np.ndarray, steps: int, size: int, seed: int) -> np.ndarray:
-    """[steps, size] rows, in shuffled passes that hold each row `draws` times on average."""
-    random, passes = np.random.default_rng(seed), []
-    while sum(map(len, passes)) < steps * size:
-        counts = (draws + random.random(len(draws))).astype(np.int64)
-        passes.append(random.permutation(np.repeat(np.arange(len(draws)), counts)))
-    return np.concatenate(passes)[: steps * size].reshape(steps, size)
+def batches(rows: np.ndarray, size: int, seed: int) -> np.ndarray:
+    """[steps, size] the rows in a random order, less the few that fill no batch."""
+    shuffled = np.random.default_rng(seed).permutation(rows)
+    return shuffled[: len(rows) // size * size].reshape(-1, size)
 
 
 def _balanced(examples: Examples, labels: np.ndarray) -> np.ndarray:
@@ -35,72 +33,72 @@ def _balanced(examples: Examples, labels: np.ndarray) -> np.ndarray:
     for source in ("dynahate", "hatemoji", "hatexplain", "measuring-hate-speech"):
         rows = examples.within(source)
         answered = ~np.isnan(labels[rows & (labels[:, -1] == 0), 0])
-        weights[rows & (labels[:, -1] > 0), 0] = answered.mean()
+        weights[rows & (labels[:, -1] > 0), 0] = answered.sum() / max(len(answered), 1)
     return weights
 
 
 class LabelLoss:
-    """Cross-entropy with the labels that a row has. `weights` is for each row and label."""
+    """Cross-entropy with the labels that a row has. `weights` is for each label."""
 
     def __init__(self, examples: Examples, weights: np.ndarray | float = 1.0) -> None:
         labels = examples.labels.astype(np.float32)
-        unlabelled = np.isnan(labels).all(axis=1)
-        labels[unlabelled] = labels[examples.twin[unlabelled]]
         weights = weights * _balanced(examples, labels)
         # What made a long text toxic may lie past its first window.
         doubtful = examples.cut[:, None] & (labels > 0.5)
         weights = weights * HEAD_WEIGHTS * ~np.isnan(labels) * np.where(doubtful, 0.5, 1)
-        columns = np.nan_to_num(labels), weights, examples.by_source(OFFSETS, 0)[:, None]
+        offsets = examples.by_source(OFFSETS, 0)[:, None]
+        columns = np.nan_to_num(labels), weights, offsets, examples.cores
         self._columns = [on_device(column.astype(np.float32)) for column in columns]
 
-    def __call__(self, log_odds: Tensor, rows: Tensor) -> Tensor:
-        labels, weights, offsets = (column[rows] for column in self._columns)
+    def __call__(self, reader: Reader, rows: np.ndarray) -> Tensor:
+        labels, weights, offsets, cores = (column[on_device(rows)] for column in self._columns)
         loss = F.binary_cross_entropy_with_logits(
-            log_odds + offsets, labels, weights, reduction="sum"
+            reader(rows) + offsets, labels, weights, reduction="sum"
         )
-        return loss / len(rows)
+        return (loss + _FOCUS_WEIGHT * _unfocused(reader.net.last_shares, cores)) / len(rows)
+
+
+def _unfocused(shares: Tensor, cores: Tensor) -> Tensor:
+    """A splice's abuse has a known place, so the attention is taught to go there."""
+    places = torch.arange(shares.shape[1], device=DEVICE)
+    inside = (places >= cores[:, :1]) & (places < cores[:, 1:])
+    return -(torch.log((shares * inside).sum(1) + 1e-4) * inside.any(1)).sum()
+
+
+def optimiser_of(reader: Reader, rates: tuple[float, float]) -> torch.optim.Optimizer:
+    """The learning rates are the encoder's and the rest's."""
+    named = [(name, w) for name, w in reader.named_parameters() if w.requires_grad]
+    groups = [
+        {"params": [w for name, w in named if (".encoder." in name) == inside], "peak": rate}
+        for inside, rate in zip((True, False), rates, strict=True)
+    ]
+    return torch.optim.AdamW(groups, betas=(0.9, 0.98), eps=1e-6, fused=True)
 
 
 def fit(
-    reader: Reader, plan: np.ndarray, loss: LabelLoss, rates: tuple[float, float], checkpoint: Path
+    reader: Reader,
+    optimiser: torch.optim.Optimizer,
+    plan: np.ndarray,
+    loss: LabelLoss,
+    stretch: tuple[float, float] = (0, 1),
 ) -> None:
-    """One step for each batch of `plan`. The learning rates are the encoder's and the rest's."""
-    named = [(name, w) for name, w in reader.named_parameters() if w.requires_grad]
-    weights = [w for _, w in named]
-    groups = [
-        {"params": [w for name, w in named if ".encoder." in name]},
-        {"params": [w for name, w in named if ".encoder." not in name], "lr": rates[1]},
-    ]
-    optimiser = torch.optim.AdamW(groups, rates[0], betas=(0.9, 0.98), eps=1e-6, fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min(11 * (step + 1) / len(plan), 1 - step / len(plan))
-    )
-    parts = (reader, optimiser, schedule)
-    if checkpoint.exists():
-        for part, state in zip(parts, torch.load(checkpoint, DEVICE), strict=True):
-            part.load_state_dict(state)
+    """One step for each batch of `plan`, which is that `stretch` of the whole schedule."""
     reader.train()
-    began = saved = time.monotonic()
-    total, every = 0.0, max(len(plan) // 20, 1)
-    for step in range(schedule.last_epoch, len(plan)):
-        cost = loss(reader(plan[step]), on_device(plan[step]))
+    began, total, every = time.monotonic(), 0.0, max(len(plan) // 5, 1)
+    progress = np.linspace(*stretch, len(plan) + 2)[1:-1]
+    for step, (rows, done) in enumerate(zip(plan, progress.tolist(), strict=True), 1):
+        for group in optimiser.param_groups:
+            group["lr"] = group["peak"] * min(done / _WARM_UP, 1 - done)
+        cost = loss(reader, rows)
         cost.backward()
-        nn.utils.clip_grad_norm_(weights, 1.0)
+        nn.utils.clip_grad_norm_(reader.parameters(), 1.0)
         optimiser.step()
-        schedule.step()
         optimiser.zero_grad()
         total += cost.detach()
-        if (step + 1) % every == 0:
+        if step % every == 0:
             seconds = time.monotonic() - began
-            print(
-                f"{checkpoint.stem} {step + 1}: loss {total / every:.4f}, {seconds:.0f} s",
-                flush=True,
-            )
+            print(f"{done:.0%}: loss {total / every:.4f}, {seconds:.0f} s", flush=True)
             total = 0.0
-        if time.monotonic() - saved > _CHECKPOINT_SECONDS:
-            save([part.state_dict() for part in parts], checkpoint)
-            saved = time.monotonic()
-    checkpoint.unlink(missing_ok=True)
 
 
 def save(value: object, path: Path) -> None:

@@ -15,7 +15,7 @@ from heedful.text.tokeniser import default_tokeniser
 from pretraining.moderation.heads import LANGUAGES
 from pretraining.moderation.sets import MODEL_WRITTEN
 
-SUBWORDS = 60_000
+SUBWORDS = 54_000
 _SPECIAL = 4  # <s>, <pad>, </s> and <unk> come first
 _COUNTED_ROWS = 16_000  # of each language
 _SCRIPTS = ("LATIN", "CYRILLIC", "ARABIC", "DEVANAGARI", "CJK", "HIRAGANA", "KATAKANA", "HANGUL")

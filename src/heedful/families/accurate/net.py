@@ -72,7 +72,7 @@ class Net(nn.Module):
         """One vector for each window [B, D], and the weights of the categories."""
         mask = (batch.categories > 0).float()
         h = self.encoder(batch.subwords, batch.segments, mask)  # [B, L, D]
-        shares = mask / mask.sum(1, keepdim=True)
+        shares = self.shares(h, mask)
         pooled, w = (shares[:, None] @ h)[:, 0], None  # [B, D]
 
         if self.settings.category_weights:
@@ -83,6 +83,10 @@ class Net(nn.Module):
             hits = (batch.lexicon * mask[:, :, None]).amax(1)  # [B, classes]
             pooled = pooled + 4 * hits @ self.lexicon_vectors
         return F.dropout(pooled, self.settings.dropout, self.training), w
+
+    def shares(self, h: Tensor, mask: Tensor) -> Tensor:
+        """Each subword's share in its window's vector [B, L]."""
+        return mask / mask.sum(1, keepdim=True)
 
     def mix(self, pooled: Tensor, tasks: Tensor | None) -> tuple[Tensor, Tensor]:
         """What the towers read [B, D], through the gate of each row's task, and that gate."""
