@@ -67,7 +67,11 @@ def test_implication_passes_through_other_heads_whichever_label_is_positive():
 
 def test_copies_keep_it_in_a_format_that_the_first_release_refuses(agreeing, tmp_path):
     heedful.threshold(agreeing, {"text": TEXTS}, budget=0.2, output=tmp_path / "copy")
-    assert json.loads((tmp_path / "copy/manifest.json").read_text())["format"] == 2
+    assert (
+        json.loads((tmp_path / "copy/manifest.json").read_text())["format"]
+        == agreeing._predictor.bundle.manifest["format"]
+        > 1
+    )
     assert "never below that of insult, threat, hate" in (tmp_path / "copy/README.md").read_text()
     found = heedful.load(tmp_path / "copy").predict_proba(TEXTS)
     np.testing.assert_array_equal(found, agreeing.predict_proba(TEXTS))

@@ -18,6 +18,7 @@ from heedful.families.loading import read_manifest
 from heedful.inference.bands import Band
 from heedful.predictors.cascade import Cascade, cascade_bundle
 from heedful.predictors.passages import sentences_of
+from heedful.predictors.saved import SavedModel
 from heedful.storage import bundle as storage
 from heedful.storage.bundle import Bundle, open_model
 
@@ -54,7 +55,7 @@ def stages():
 
 @pytest.fixture(scope="module")
 def cascade(stages):
-    heads = read_manifest(stages[1]).heads
+    heads = SavedModel(stages[1]).heads
     bands = [Band(0.3 if head.name == "toxicity" else 0.99, None) for head in heads]
     return Cascade(cascade_bundle(*stages, bands), threads=1)
 

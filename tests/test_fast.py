@@ -66,7 +66,8 @@ def pair():
 
 def assert_agree(learner, engine, inputs):
     compiled, trained = engine.logits(inputs), learner.scorer(inputs)()
-    np.testing.assert_allclose(compiled[:, 0], trained[:, 0], atol=0.02, rtol=0.003)
+    # The table has eight bits, and a sweep carries its rounding along the window.
+    np.testing.assert_allclose(compiled[:, 0], trained[:, 0], atol=0.06, rtol=0.003)
     np.testing.assert_allclose(compiled[:, 1], trained[:, 1], atol=1e-4)
 
 

@@ -94,8 +94,8 @@ def test_a_models_codebook_still_counts_after_one_of_its_heads_is_retrained():
     rows = {"text": texts, "rude": labels, "bus": [int("bus" in text) for text in texts]}
     codebook = {"head": ["rude", "bus"], "label": [1, 1], "term": ["awful", "bus"]}
     first = heedful.train(rows, codebook=pl.DataFrame(codebook), label=["rude", "bus"])
-    trams = [f"{text} tram" for text in texts if "bus" not in text]
-    new = heedful.train({"text": trams, "bus": [1] * len(trams)}, start_from=first, label="bus")
+    others = [f"{text} purple" for text in texts if "bus" not in text]
+    new = heedful.train({"text": others, "bus": [1] * len(others)}, start_from=first, label="bus")
     assert new.summary.changes[0].right_after > 0.9 > new.summary.changes[0].right_before
     assert new.predict([text for text in texts if "bus" in text]).all()
     before, after = (own.predict_proba(texts, head="rude") for own in (first, new))

@@ -31,7 +31,7 @@ def cascade(tmp_path_factory):
     manifest, careful = read_manifest(quick), Bundle(quick.files)
     careful.manifest = replace(manifest, language=None, languages=LISTED).to_json()
     folder = tmp_path_factory.mktemp("models") / "both"
-    bands = [Band(0.3, None)] * len(manifest.heads)
+    bands = [Band(0.3, None)] * (len(manifest.heads) - manifest.hidden)
     heedful.Model(cascade_bundle(quick, careful, bands)).save(folder)
     return folder
 

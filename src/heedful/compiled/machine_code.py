@@ -24,7 +24,7 @@ from heedful.compiled.declarations import Signature
 Function = Callable[..., Any]
 IS_POSSIBLE = sys.platform == "linux"  # the only system on which it has been run
 _PACKAGE = Path(__file__).parents[1]
-_HARMLESS_SETTINGS = ("NUMBA_CACHE_DIR", "NUMBA_NUM_THREADS")
+_HARMLESS_SETTINGS = ("NUMBA_CACHE_DIR", "NUMBA_DEBUG_CACHE", "NUMBA_NUM_THREADS")
 _LOADING = threading.Lock()
 
 
@@ -137,6 +137,8 @@ def save(function: Function, signature: Signature, code: Code) -> None:
 
 def load(function: Function, signature: Signature) -> Function | None:
     """None unless a whole copy of its code is cached, and this process has all that it needs."""
+    if os.environ.get("NUMBA_DEBUG_CACHE", "0") != "0":  # as Numba's own cache does
+        print(f"[cache] looking for {_name(function, signature)}")
     for folder in _folders() if IS_POSSIBLE else ():
         with suppress(OSError):
             stored = (folder / f"{_name(function, signature)}.kernel").read_bytes()
