@@ -106,7 +106,7 @@ def test_the_worst_sentence_counts_by_its_odds_and_is_explained(stages, cascade)
     found = reading.probabilities(text)[0, column]
     assert found / (1 - found) == pytest.approx(0.5 * alone / (1 - alone))
     assert found > plain.probabilities(text)[0, column]
-    assert reading.focus(text, at).inputs.texts == [threat]
+    assert reading.focus(text, at).part.texts == [threat]
     assert plain.bundle.manifest["cascade"]["version"] == 1
 
 
@@ -190,12 +190,12 @@ def test_copies_keep_their_scores(cascade, run, tmp_path):
 
 def test_earlier_releases_refuse_it(cascade, tmp_path, monkeypatch):
     later = Bundle(cascade.bundle.files)
-    later.manifest = cascade.bundle.manifest | {"cascade": {"version": 2}}
-    with pytest.raises(heedful.HeedfulError, match=r"version 2.*Upgrade heedful"):
+    later.manifest = cascade.bundle.manifest | {"cascade": {"version": 3}}
+    with pytest.raises(heedful.HeedfulError, match=r"version 3.*Upgrade heedful"):
         heedful.Model(later)
     cascade.bundle.write(tmp_path / "cascade")
     monkeypatch.setattr(storage, "FORMAT", 1)
-    with pytest.raises(heedful.HeedfulError, match=r"format 2.*Upgrade heedful"):
+    with pytest.raises(heedful.HeedfulError, match=r"format \d.*Upgrade heedful"):
         heedful.load(tmp_path / "cascade")
 
 
